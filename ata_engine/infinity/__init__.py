@@ -1,0 +1,1 @@
+"""Infinity, the bitwise next-scale text-to-image model, in plain PyTorch."""

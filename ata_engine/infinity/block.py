@@ -1,0 +1,138 @@
+"""One transformer block. Attribute names follow the released checkpoints.
+
+The residual stream is float32 and shaped [prompts, pictures, tokens, width], so the pictures of a
+batch share their prompt's keys, values and modulation without a copy.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .attention import Cache, Span
+from .layers import EPS, Operations
+
+MAX_LOG_GAIN = math.log(100)
+
+
+@dataclass(frozen=True)
+class BlockContext:
+    """All that a block needs and that is the same at every scale, ready on the device."""
+
+    gates: tuple[Tensor, ...]  # each [prompts, 1, 1, width], for self-attention and the MLP
+    scales: tuple[Tensor, ...]
+    shifts: tuple[Tensor, ...]
+    qkv_bias: Tensor
+    qk_gain: Tensor  # [2, heads, 1]
+    norm: tuple[Tensor, Tensor]
+    text_keys: Tensor  # [prompts, heads, text tokens, head_dim]
+    text_values: Tensor
+    text_bias: Tensor | None  # [prompts, 1, 1, text tokens]
+
+
+def modulate(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    return torch.addcmul(shift, F.layer_norm(x, x.shape[-1:], eps=EPS), scale)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int, ops: Operations) -> None:
+        super().__init__()
+        self.heads = heads
+        self.scale_mul_1H11 = nn.Parameter(torch.empty(1, heads, 1, 1))
+        self.q_bias = nn.Parameter(torch.empty(width))
+        self.v_bias = nn.Parameter(torch.empty(width))
+        self.mat_qkv = ops.linear(width, 3 * width, bias=False)
+        self.proj = ops.linear(width, width)
+
+    def bias(self) -> Tensor:
+        return torch.cat([self.q_bias, torch.zeros_like(self.q_bias), self.v_bias])
+
+    def gain(self) -> Tensor:
+        queries = self.scale_mul_1H11.clamp(max=MAX_LOG_GAIN).exp().view(-1, 1)
+        return torch.stack([queries, torch.ones_like(queries)])
+
+    def forward(self, x: Tensor, context: BlockContext, span: Span, cache: Cache | None) -> Tensor:
+        qkv = self.mat_qkv(x.flatten(0, 1), context.qkv_bias).unflatten(-1, (3, self.heads, -1))
+        qk, values = qkv[:, :, :2], qkv[:, :, 2].transpose(1, 2)
+        lengths = torch.linalg.vector_norm(qk, dim=-1, keepdim=True, dtype=torch.float32)
+        qk = span.rotate(qk * (context.qk_gain / lengths.clamp_min(1e-12))).to(x.dtype)
+        queries, keys = qk.transpose(1, 3).unbind(2)
+        if cache:
+            keys, values = cache.extend(keys, values, span)
+        return self.proj(span.attend(queries, keys, values).reshape(x.shape))
+
+
+class TextAttention(nn.Module):
+    """What pooling and cross-attention share: they differ only in where queries come from."""
+
+    def __init__(self, text_width: int, width: int, heads: int, ops: Operations) -> None:
+        super().__init__()
+        self.heads = heads
+        self.v_bias = nn.Parameter(torch.empty(width))
+        self.mat_kv = ops.linear(text_width, 2 * width, bias=False)
+        self.proj = ops.linear(width, width)
+
+    def keys_and_values(self, text: Tensor) -> tuple[Tensor, Tensor]:
+        bias = torch.cat([torch.zeros_like(self.v_bias), self.v_bias]).to(text)
+        both = self.mat_kv(text, bias).unflatten(-1, (2, self.heads, -1))
+        keys, values = both.transpose(1, 3).unbind(2)
+        return keys, values
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+        """Takes and gives [prompts, queries, width]."""
+        queries = queries.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        read = F.scaled_dot_product_attention(queries, keys, values, bias)
+        return self.proj(read.transpose(1, 2).flatten(2))
+
+
+class CrossAttention(TextAttention):
+    def __init__(self, width: int, heads: int, ops: Operations) -> None:
+        super().__init__(width, width, heads, ops)
+        self.mat_q = ops.linear(width, width)
+
+    def forward(self, x: Tensor, context: BlockContext) -> Tensor:
+        queries = self.mat_q(x.flatten(1, 2))
+        read = self.attend(queries, context.text_keys, context.text_values, context.text_bias)
+        return read.view(x.shape)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, hidden: int, ops: Operations) -> None:
+        super().__init__()
+        self.ada_gss = nn.Parameter(torch.empty(1, 1, 6, width))
+        self.sa = SelfAttention(width, heads, ops)
+        self.ca_norm = nn.LayerNorm(width, EPS)
+        self.ca = CrossAttention(width, heads, ops)
+        self.ffn = nn.Sequential()
+        self.ffn.fc1 = ops.linear(width, hidden)
+        self.ffn.act = nn.GELU("tanh")
+        self.ffn.fc2 = ops.linear(hidden, width)
+
+    def read(self, aligned: Tensor, modulation: Tensor, text_bias: Tensor | None) -> BlockContext:
+        """`aligned` has the type of the products; `modulation` is [prompts, 1, 1, 6, width]."""
+        rows = modulation + self.ada_gss.to(modulation)
+        # Copies, since autograd refuses parameters that were last moved in inference mode.
+        weight, bias = (p.to(modulation, copy=True) for p in self.ca_norm.parameters())
+        keys, values = self.ca.keys_and_values(aligned)
+        return BlockContext(
+            gates=rows[..., :2, :].unbind(-2),
+            scales=(1 + rows[..., 2:4, :]).unbind(-2),
+            shifts=rows[..., 4:, :].unbind(-2),
+            qkv_bias=self.sa.bias().to(aligned),
+            qk_gain=self.sa.gain().to(modulation),
+            norm=(weight, bias),
+            text_keys=keys,
+            text_values=values,
+            text_bias=text_bias,
+        )
+
+    def forward(self, x: Tensor, context: BlockContext, span: Span, cache: Cache | None) -> Tensor:
+        products = context.text_keys.dtype
+        normed = modulate(x, context.scales[0], context.shifts[0]).to(products)
+        x = torch.addcmul(x, context.gates[0], self.sa(normed, context, span, cache))
+        normed = F.layer_norm(x, x.shape[-1:], *context.norm, EPS).to(products)
+        x = x + self.ca(normed, context)
+        normed = modulate(x, context.scales[1], context.shifts[1]).to(products)
+        return torch.addcmul(x, context.gates[1], self.ffn(normed))

@@ -1,0 +1,40 @@
+"""The one loop over scales."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from .bits import Quantizer
+from .transformer import Text, Transformer
+
+# From the log-odds [prompts, pictures, tokens, bits] and the scale to bits [pictures, tokens, bits].
+Choose = Callable[[Tensor, int], Tensor]
+
+
+def draw(
+    transformer: Transformer,
+    quantizer: Quantizer,
+    texts: list[Text],
+    pictures: int,
+    choose: Choose,
+) -> Iterator[Tensor]:
+    """Yields the latent after each scale. All of a scale's prompts see the same pictures.
+
+    `texts` has an entry per scale. Where one repeats, its keys and values are not computed again.
+    """
+    schedule, device = quantizer.schedule, texts[0].pooled.device
+    caches = transformer.new_caches(schedule, len(texts[0].pooled) * pictures, device)
+    total = quantizer.empty(pictures, device)
+    for scale, text in enumerate(texts):
+        if scale == 0 or text is not texts[scale - 1]:
+            context = transformer.read(text)
+        inputs = quantizer.inputs(total, scale)[None]
+        log_odds = transformer([inputs], context, schedule, scale, caches)
+        total = quantizer.add(total, choose(log_odds, scale), scale)
+        yield total
+
+
+def guide(log_odds: Tensor, cfg: float) -> Tensor:
+    """The first prompt is the wanted one; a second, if there is one, is the unwanted."""
+    return log_odds[0] if len(log_odds) == 1 else torch.lerp(log_odds[1], log_odds[0], cfg)

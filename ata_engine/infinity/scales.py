@@ -1,0 +1,50 @@
+"""The token grids that a picture is drawn on, from 1 x 1 to its full size."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import ATAError
+
+Grid = tuple[int, int]  # height, width
+
+GRIDS: dict[float, tuple[Grid, ...]] = {
+    float(ratio): tuple((height, width) for height, width in grids)
+    for ratio, grids in json.loads(Path(__file__).with_name("scales.json").read_bytes()).items()
+}
+MAX_SCALES = 13
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The first `count` grids of one of Infinity's 15 height/width ratios."""
+
+    ratio: float
+    count: int
+
+    @classmethod
+    def nearest(cls, ratio: float, count: int) -> "Schedule":
+        if not 0 < ratio < math.inf:
+            raise ATAError(f"The ratio is height over width and must be above 0, not {ratio}.")
+        check_scale_count(count)
+        return cls(min(GRIDS, key=lambda known: abs(math.log(known / ratio))), count)
+
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return GRIDS[self.ratio][: self.count]
+
+    @property
+    def lengths(self) -> list[int]:
+        """Tokens per scale."""
+        return [height * width for height, width in self.grids]
+
+    @property
+    def position_grid(self) -> Grid:
+        """Positions are measured on the 13th grid, also when fewer scales are drawn."""
+        return GRIDS[self.ratio][-1]
+
+
+def check_scale_count(count: int) -> None:
+    if not 1 <= count <= MAX_SCALES:
+        raise ATAError(f"Infinity draws 1 to {MAX_SCALES} scales, not {count}.")

@@ -1,0 +1,130 @@
+"""The convolutional autoencoder between RGB in [-1, 1] and latents, both [batch, C, H, W].
+
+Attribute names follow the released checkpoints.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .layers import Operations
+
+GROUPS = 32
+
+
+@dataclass(frozen=True)
+class VAEConfig:
+    channels: int
+    widths: tuple[int, ...]  # per level, from the pixels inward
+    encoder_blocks: int  # per level
+    decoder_blocks: int
+
+    @property
+    def stride(self) -> int:
+        return 1 << (len(self.widths) - 1)
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, width_in: int, width: int, ops: Operations) -> None:
+        super().__init__()
+        self.norm1 = ops.group_norm(GROUPS, width_in)
+        self.conv1 = ops.conv(width_in, width, 3, padding=1)
+        self.norm2 = ops.group_norm(GROUPS, width)
+        self.conv2 = ops.conv(width, width, 3, padding=1)
+        self.nin_shortcut = ops.conv(width_in, width, 1) if width_in != width else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        change = self.conv1(F.silu(self.norm1(x), inplace=True))
+        change = self.conv2(F.silu(self.norm2(change), inplace=True))
+        return change.add_(self.nin_shortcut(x))
+
+
+class Downsample(nn.Module):
+    def __init__(self, width: int, ops: Operations) -> None:
+        super().__init__()
+        self.conv = ops.conv(width, width, 3, stride=2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.conv(F.pad(x, (0, 1, 0, 1)))
+
+
+class Upsample(nn.Module):
+    def __init__(self, width: int, ops: Operations) -> None:
+        super().__init__()
+        self.conv = ops.conv(width, width, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.conv(F.interpolate(x, scale_factor=2, mode="nearest"))
+
+
+def _level(width_in: int, width: int, blocks: int, ops: Operations) -> nn.Sequential:
+    level = nn.Sequential()
+    level.block = nn.Sequential(
+        *(ResidualBlock(width if index else width_in, width, ops) for index in range(blocks))
+    )
+    return level
+
+
+def _middle(width: int, ops: Operations) -> nn.Sequential:
+    middle = nn.Sequential()
+    middle.block_1 = ResidualBlock(width, width, ops)
+    middle.block_2 = ResidualBlock(width, width, ops)
+    return middle
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: VAEConfig, ops: Operations) -> None:
+        super().__init__()
+        widths = config.widths
+        self.conv_in = ops.conv(3, widths[0], 3, padding=1)
+        self.down = nn.Sequential()
+        for index, width in enumerate(widths):
+            level = _level(widths[max(index - 1, 0)], width, config.encoder_blocks, ops)
+            if index < len(widths) - 1:
+                level.downsample = Downsample(width, ops)
+            self.down.append(level)
+        self.mid = _middle(widths[-1], ops)
+        self.norm_out = ops.group_norm(GROUPS, widths[-1])
+        self.conv_out = ops.conv(widths[-1], config.channels, 3, padding=1)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = self.mid(self.down(self.conv_in(pixels)))
+        return self.conv_out(F.silu(self.norm_out(x), inplace=True))
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: VAEConfig, ops: Operations) -> None:
+        super().__init__()
+        widths = config.widths
+        self.conv_in = ops.conv(config.channels, widths[-1], 3, padding=1)
+        self.mid = _middle(widths[-1], ops)
+        self.up = nn.ModuleList()
+        for index, width in enumerate(widths):
+            width_in = widths[min(index + 1, len(widths) - 1)]
+            level = _level(width_in, width, config.decoder_blocks, ops)
+            if index > 0:
+                level.upsample = Upsample(width, ops)
+            self.up.append(level)
+        self.norm_out = ops.group_norm(GROUPS, widths[0])
+        self.conv_out = ops.conv(widths[0], 3, 3, padding=1)
+
+    def forward(self, latent: Tensor) -> Tensor:
+        x = self.mid(self.conv_in(latent))
+        for level in reversed(self.up):
+            x = level(x)
+        return self.conv_out(F.silu(self.norm_out(x), inplace=True))
+
+
+class VAE(nn.Module):
+    """The decoder runs in `products`. The encoder stays float32, as the quantiser does."""
+
+    def __init__(
+        self, config: VAEConfig, ops: Operations, products: torch.dtype = torch.float32
+    ) -> None:
+        super().__init__()
+        self.config = config
+        self.products = products
+        self.encoder = Encoder(config, ops)
+        self.decoder = Decoder(config, ops)
