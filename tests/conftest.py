@@ -1,3 +1,7 @@
+import json
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -22,3 +26,25 @@ def small(small_files):
 @pytest.fixture(scope="session")
 def demo():
     return ata.load("demo", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def comfyui():
+    if "COMFYUI_PATH" not in os.environ:
+        pytest.skip("needs ComfyUI: run python tools/run_tests.py, or set COMFYUI_PATH")
+    return Path(os.environ["COMFYUI_PATH"])
+
+
+@pytest.fixture(scope="session")
+def server(comfyui, tmp_path_factory):
+    """The small seeded model lies in a folder that only extra_model_paths.yaml names."""
+    from support.server import running_server
+
+    extra = tmp_path_factory.mktemp("extra")
+    write_small_model(extra)
+    paths = {"studio": {"base_path": str(extra), "infinity": ".", "text_encoders": "t5"}}
+    config = extra / "extra_model_paths.yaml"
+    config.write_text(json.dumps(paths))
+    base = tmp_path_factory.mktemp("comfyui")
+    with running_server(comfyui, base, "--extra-model-paths-config", config) as started:
+        yield started

@@ -53,10 +53,10 @@ def _map(file: Path) -> dict[str, Tensor]:
             f"{file} holds more than weights and could run code, so it was not opened. "
             "Use the released file, or a .safetensors copy."
         ) from error
-    except (SafetensorError, RuntimeError) as error:
+    except (SafetensorError, RuntimeError, OSError) as error:
         raise ATAError(
-            f"{file} is not a whole weights file; the download may have been cut short. "
-            "Download it again."
+            f"{file} cannot be read as weights; the download may have been cut short. "
+            f"Download it again. ({error})"
         ) from error
     for nesting in NESTINGS:
         if isinstance(content, dict) and nesting in content:

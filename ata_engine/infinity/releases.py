@@ -49,7 +49,7 @@ def _identify_8b(files: list[Path]) -> Release:
 
 
 def check_vae(release: Release, vae: Path) -> None:
-    if release is INFINITY_2B and vae.stat().st_size == WRONG_VAE_BYTES:
+    if release is INFINITY_2B and vae.is_file() and vae.stat().st_size == WRONG_VAE_BYTES:
         raise ATAError(
             f"{vae} is infinity_vae_d32.pth, which gives poor pictures with {release.name}. "
             f"Download {release.vae_files[0]} from {ADDRESS}."

@@ -1,0 +1,10 @@
+"""ComfyUI's entry point."""
+
+from typing import Any
+
+
+async def comfy_entrypoint() -> Any:
+    # Imported here, so that this file also imports where there is no ComfyUI.
+    from .nodes import ATAExtension
+
+    return ATAExtension()

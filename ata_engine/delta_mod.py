@@ -1,0 +1,50 @@
+"""Delta-Mod: learnable queries read a picture's residuals, and each emits a direction."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .infinity.scales import Schedule
+
+HIDDEN = 128
+HEADS = 4
+
+
+class DeltaMod(nn.Module):
+    """The queries share every other weight, so what both prompts lack is learned once for both,
+    and cancels when their directions are subtracted."""
+
+    def __init__(self, bits: int, width: int, queries: int, generator: torch.Generator) -> None:
+        super().__init__()
+
+        def random(rows: int, columns: int, size: float) -> nn.Parameter:
+            return nn.Parameter(torch.randn(rows, columns, generator=generator) * size)
+
+        self.queries = random(queries, HIDDEN, QUERY)
+        self.to_keys_and_values = random(2 * HIDDEN, bits + 3, (bits + 3) ** -0.5)
+        # Zero, so that learning starts from the plain prompts.
+        self.output = nn.Parameter(torch.zeros(width, HIDDEN))
+
+    def forward(self, residuals: Tensor) -> Tensor:
+        """[tokens, bits + 3] to [queries, width], in units of the aligned tokens' RMS."""
+        both = F.linear(residuals, self.to_keys_and_values).unflatten(1, (2, HEADS, -1))
+        keys, values = both.permute(1, 2, 0, 3)
+        queries = self.queries.unflatten(1, (HEADS, -1)).transpose(0, 1)
+        read = F.scaled_dot_product_attention(queries, keys, values).transpose(0, 1).flatten(1)
+        return F.linear(F.rms_norm(self.queries + read, (HIDDEN,)), self.output) * HIDDEN**-0.5
+
+
+QUERY = 1.0
+
+
+def residual_tokens(bits: Tensor, schedule: Schedule) -> Tensor:
+    """Each token's signs, then its scale, row and column, all from -1 to 1."""
+    places = [
+        torch.cartesian_prod(
+            torch.tensor([scale / schedule.count]),
+            (torch.arange(height) + 0.5) / height,
+            (torch.arange(width) + 0.5) / width,
+        )
+        for scale, (height, width) in enumerate(schedule.grids)
+    ]
+    return torch.cat([bits, torch.cat(places).to(bits)], 1) * 2 - 1

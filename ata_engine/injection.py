@@ -1,0 +1,47 @@
+"""Adds directions to a prompt's aligned tokens. Sampling and learning both do it here."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .conditioning import Conditioning
+from .infinity.transformer import Text
+from .model import Model
+from .slots import Slot
+
+# The spare "A" fades in over this much strength, so that a slider starts without a jump.
+FADE_IN = 0.25
+
+
+class AlignedPrompt:
+    """A conditioning after the transformer's text paths, on its device."""
+
+    def __init__(self, model: Model, conditioning: Conditioning) -> None:
+        model.check_owns(conditioning)
+        states = conditioning.states[None].to(model.device)
+        # The spare row goes through alone, so that it cannot reach the pooled vector.
+        self.plain = model.transformer.project(states[:, :-1])
+        self.spare = model.transformer.project(states[:, -1:]).aligned
+
+    def tokens(self, slot: Slot) -> Tensor:
+        return self.plain.aligned[0, slot.tokens] if slot.words else self.spare[0]
+
+    def shifted(self, shifts: Sequence[tuple[Slot, float, Tensor]]) -> Text:
+        """Adds `strength * vector` for each (slot, strength, vector)."""
+        aligned, presence = self.plain.aligned, None
+        length = aligned.shape[1]
+        if on_spare := sum(abs(strength) for slot, strength, _ in shifts if not slot.words):
+            aligned = torch.cat([aligned, self.spare], 1)
+            presence = aligned.new_tensor([[1.0] * length + [min(1.0, on_spare / FADE_IN)]])
+        for slot, strength, vector in shifts:
+            if strength:
+                shares = torch.zeros(aligned.shape[1], 1)
+                tokens = slot.tokens or [length]
+                shares[tokens] = strength * SHARE(len(tokens))
+                aligned = aligned + shares.to(aligned) * vector.to(aligned)
+        return Text(aligned, self.plain.pooled, presence)
+
+
+def SHARE(n):
+    return 1.0

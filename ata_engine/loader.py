@@ -1,0 +1,169 @@
+"""Finds a model's three parts, checks that they belong together, and loads them."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+import torch
+
+from . import demo
+from .errors import ATAError
+from .host import Host, Part
+from .infinity import hub, loading, releases
+from .infinity.checkpoints import SAFETENSORS, Checkpoint
+from .infinity.precision import Precision, default_device
+from .infinity.releases import Release
+from .infinity.scales import check_scale_count
+from .infinity.text import EMBEDDING, TOKENIZER, load_text_encoder, open_text_encoder
+from .model import Model
+
+Location = str | PathLike[str]
+
+FLAN_T5 = {512: "small", 768: "base", 1024: "large", 2048: "xl", 4096: "xxl"}  # by width
+ENCODER_ONLY_XL = "Kijai/flan-t5-xl-encoder-only-bf16"
+
+
+def load(
+    path: Location,
+    vae: Location | None = None,
+    text_encoder: Location | None = None,
+    scales: int | None = None,
+    device: torch.device | str | None = None,
+    dtype: torch.dtype | None = None,
+    host: Host | None = None,
+) -> Model:
+    """Loads an Infinity checkpoint, or the small bundled model if `path` is "demo".
+
+    `vae` and `text_encoder` are looked for beside the model. The text encoder may be a folder, a
+    file or a Hugging Face name; only a name, or the demo, ever starts a download. `scales` says how
+    many scales the model was trained on, where that is not known. `dtype` is the weights' type.
+    """
+    host = host or Host(torch.device(device) if device else default_device())
+    is_demo = path == "demo"
+    if is_demo:
+        path, vae, text_encoder = demo.MODEL, vae or demo.VAE, text_encoder or demo.TEXT_ENCODER
+    path = Path(path).expanduser()
+    weights = loading.open_transformer(path)
+    config = loading.transformer_config(weights)
+    release = demo.RELEASE if is_demo else releases.identify(config, weights.files)
+    scales = _native_scales(scales, release)
+    folder = weights.files[0].absolute().parents[0 if len(weights.files) == 1 else 1]
+
+    vae_path = Path(vae).expanduser() if vae else _find_vae(release, host.folders("vae", folder))
+    releases.check_vae(release, vae_path)
+    vae_weights = loading.open_vae(vae_path)
+    loading.patch_size(config, loading.vae_config(vae_weights))
+
+    text_weights = _open_text_encoder(
+        text_encoder, config.text_width, host.folders("text encoder", folder)
+    )
+    tokenizer = _find_tokenizer(text_weights.files[0], host)
+
+    ops = host.operations
+    return Model(
+        transformer=loading.load_transformer(
+            weights,
+            Precision.choose(host.device("transformer"), dtype),
+            ops,
+            host.storage("transformer"),
+        ),
+        vae=loading.load_vae(vae_weights, _companion(host, "vae", dtype), ops, host.storage("vae")),
+        text_encoder=load_text_encoder(
+            text_weights,
+            tokenizer,
+            _companion(host, "text encoder", dtype).products,
+            host.storage("text encoder"),
+        ),
+        release=release,
+        scales=scales,
+        fingerprint=weights.fingerprint(),
+        host=host,
+    )
+
+
+def _companion(host: Host, part: Part, dtype: torch.dtype | None) -> Precision:
+    """The VAE and the text encoder follow a request for float32, but are never stored as float8."""
+    return Precision.choose(host.device(part), dtype if dtype == torch.float32 else None)
+
+
+def _native_scales(given: int | None, release: Release) -> int:
+    scales = release.scales if given is None else given
+    if scales is None:
+        raise ATAError(
+            f"It is not known how many scales {release.name} was trained on. Set scales: "
+            "7 for 256 px, 10 for 512 px, 12 for 768 px or 13 for 1024 px."
+        )
+    check_scale_count(scales)
+    return scales
+
+
+def _find_vae(release: Release, folders: list[Path]) -> Path:
+    if not release.vae_files:
+        raise ATAError(f"{release.name} is not a released model, so its VAE is unknown. Name it.")
+    for folder in folders:
+        for name in release.vae_files:
+            stem = Path(name).stem
+            for suffix in (".pth", *SAFETENSORS):
+                if (folder / f"{stem}{suffix}").is_file():
+                    return folder / f"{stem}{suffix}"
+    raise ATAError(
+        f"{release.name} needs {release.vae_files[0]}. Download it from {releases.ADDRESS} "
+        f"into {folders[0]}."
+    )
+
+
+def _open_text_encoder(given: Location | None, width: int, folders: list[Path]) -> Checkpoint:
+    size = FLAN_T5.get(width, f"{width}-wide")
+    if not given:
+        path = _find_text_encoder(size, folders)
+    elif isinstance(given, str) and _is_hub_name(given):
+        path = hub.fetch_text_encoder(given)
+    else:
+        path = Path(given).expanduser()
+    weights = open_text_encoder(path)
+    if (found := weights.shape(EMBEDDING)[1]) != width:
+        raise ATAError(
+            f"The text encoder {path} is {found} wide and this model reads {width}. "
+            f"Choose flan-t5-{size}."
+        )
+    return weights
+
+
+def _is_hub_name(text: str) -> bool:
+    looks_like_one = re.fullmatch(r"[\w-]+/[\w.-]+", text) and not text.endswith(SAFETENSORS)
+    return bool(looks_like_one) and not Path(text).exists()
+
+
+def _find_text_encoder(size: str, folders: list[Path]) -> Path:
+    """By name, since other T5s have Flan-T5's shapes."""
+    named = re.compile(rf"flan.?t5.?{size}(?![a-z])", re.IGNORECASE)
+    for folder in folders:
+        for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+            if named.search(path.name) and (path.suffix in SAFETENSORS or _has_weights(path)):
+                return path
+    names = [ENCODER_ONLY_XL] * (size == "xl") + [f"google/flan-t5-{size}"]
+    for name in names:
+        if cached := hub.cached_text_encoder(name):
+            return cached
+    raise ATAError(
+        f"This model needs the text encoder flan-t5-{size}. Download the files of "
+        f"https://huggingface.co/{names[0]} into {folders[0] / f'flan-t5-{size}'}."
+    )
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors"))
+
+
+def _find_tokenizer(weights: Path, host: Host) -> Path:
+    own = weights.with_name(TOKENIZER)
+    candidates = [own if own.is_file() else None, host.tokenizer()]
+    if not weights.name.startswith("model"):  # A loose file's neighbour may be another model's.
+        candidates.reverse()
+    for candidate in candidates:
+        if candidate:
+            return candidate
+    raise ATAError(
+        f"The text encoder has no tokenizer. Download {TOKENIZER} from "
+        f"https://huggingface.co/google/flan-t5-xl into {weights.parent}."
+    )

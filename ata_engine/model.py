@@ -1,0 +1,94 @@
+"""A loaded model: the three networks, and the ways in and out of the transformer's world."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .conditioning import Conditioning
+from .errors import ATAError
+from .host import Host
+from .infinity.bits import Quantizer
+from .infinity.loading import patch_size
+from .infinity.releases import Release
+from .infinity.scales import Schedule
+from .infinity.text import TextEncoder
+from .infinity.transformer import Transformer
+from .infinity.vae import VAE
+from .words import Prompt, tidy
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    transformer: Transformer
+    vae: VAE
+    text_encoder: TextEncoder
+    release: Release
+    scales: int  # how many it was trained on
+    fingerprint: str
+    host: Host
+
+    def __post_init__(self) -> None:
+        self.host.adopt("transformer", self.transformer)
+        self.host.adopt("vae", self.vae)
+        self.host.adopt("text encoder", self.text_encoder)
+
+    def __repr__(self) -> str:
+        return f"<{self.name}, {self.scales} scales, on {self.device}>"
+
+    @property
+    def name(self) -> str:
+        return self.release.name
+
+    @property
+    def device(self) -> torch.device:
+        return self.host.device("transformer")
+
+    @torch.no_grad()
+    def encode(self, text: str) -> Conditioning:
+        """Reads a prompt. Directions are then applied to the result without the text encoder."""
+        text = tidy(text)
+        tokens = self.text_encoder.tokenize(text)
+        self.text_encoder.check(text, tokens)
+        with_article = self.text_encoder.tokenize(f"A {text}")
+        self.host.prepare("text encoder")
+        device = self.host.device("text encoder")
+        states, article = (
+            self.text_encoder(torch.tensor([ids], device=device))[0].cpu()
+            for ids in (tokens.ids, with_article.ids)
+        )
+        prompt = Prompt.parse(text, tokens.spans)
+        return Conditioning(prompt, torch.cat([states, article[:1]]), self.fingerprint, self.name)
+
+    def check_owns(self, conditioning: Conditioning) -> None:
+        if conditioning.fingerprint != self.fingerprint:
+            raise ATAError(
+                f"This prompt was encoded with another model ({conditioning.model_name}). "
+                "Encode it with the model that draws it."
+            )
+
+    def quantizer(self, ratio: float, scales: int | None = None) -> Quantizer:
+        """For the nearest of Infinity's ratios, by default at the model's native size."""
+        if scales is not None and scales > self.scales:
+            raise ATAError(
+                f"{self.name} was trained on {self.scales} scales and cannot draw {scales}. "
+                "Choose its native size or a smaller one."
+            )
+        schedule = Schedule.nearest(ratio, self.scales if scales is None else scales)
+        patch = patch_size(self.transformer.config, self.vae.config)
+        return Quantizer(schedule, self.vae.config.channels, patch)
+
+    def pixel_size(self, quantizer: Quantizer) -> tuple[int, int]:
+        height, width = quantizer.latent_grid()
+        return height * self.vae.config.stride, width * self.vae.config.stride
+
+    @torch.no_grad()
+    def to_latent(self, pictures: Tensor) -> Tensor:
+        """Like `to_pictures`, it expects the VAE to be prepared, and answers on the CPU."""
+        pixels = pictures.to(self.host.device("vae"), torch.float32).permute(0, 3, 1, 2)
+        return self.vae.encoder(pixels.contiguous() * 2 - 1).cpu()
+
+    @torch.no_grad()
+    def to_pictures(self, latent: Tensor) -> Tensor:
+        pixels = self.vae.decoder(latent.to(self.host.device("vae"), self.vae.products))
+        return (pixels.float().clamp(-1, 1) / 2 + 0.5).permute(0, 2, 3, 1).cpu()

@@ -1,0 +1,28 @@
+"""The nodes: thin layers over `ata_engine`."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from .adapter import folders
+from .infinity import InfinityLoader, InfinitySampler, InfinityTextEncode
+from .learning import ATADirectionFromText, ATASubtract, ATATrainDeltaMod
+from .library import ATALoadDirection, ATASaveDirection
+from .sliders import ATAApply, ATAScaleMask
+
+
+class ATAExtension(ComfyExtension):
+    async def on_load(self) -> None:
+        folders.register()
+
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [
+            InfinityLoader,
+            InfinityTextEncode,
+            InfinitySampler,
+            ATATrainDeltaMod,
+            ATASubtract,
+            ATAApply,
+            ATAScaleMask,
+            ATASaveDirection,
+            ATALoadDirection,
+            ATADirectionFromText,
+        ]

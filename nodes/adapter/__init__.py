@@ -1,0 +1,1 @@
+"""The adapter to ComfyUI: its memory manager, its folders and its page."""

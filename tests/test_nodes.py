@@ -1,0 +1,193 @@
+"""The nodes in a real ComfyUI server, on the small seeded model."""
+
+import time
+
+import pytest
+import torch
+
+import ata_engine as ata
+from ata_engine.pictures import to_bytes
+
+NODES = [
+    "InfinityLoader",
+    "InfinityTextEncode",
+    "InfinitySampler",
+    "ATATrainDeltaMod",
+    "ATASubtract",
+    "ATAApply",
+    "ATAScaleMask",
+    "ATASaveDirection",
+    "ATALoadDirection",
+    "ATADirectionFromText",
+]
+PROMPTS = ("A cat on the ground.", "A fat cat on the ground.")
+
+
+class Chairs:
+    """Generate, learn, apply and generate."""
+
+    def __init__(self, server, strength=1.0, steps=3, seed=0):
+        self.graph = graph = server.graph()
+        files = {"model": "small.pth", "vae": "small_vae.pth", "text_encoder": "model.safetensors"}
+        self.model = graph.add("InfinityLoader", scales=4, **files)
+        self.text = graph.add("InfinityTextEncode", model=self.model, text="The old chair.")
+        self.plain = graph.add("InfinitySampler", model=self.model, conditioning=self.text)
+        self.pair = graph.add(
+            "ATATrainDeltaMod", model=self.model, image=self.plain, steps=steps, seed=seed
+        )
+        self.fat = graph.add("ATASubtract", general=self.pair[0], specific=self.pair[1])
+        self.applied = self.apply(self.fat, strength=strength)
+        self.result = self.show(self.applied)
+
+    def apply(self, direction, subject="Chair", **inputs):
+        return self.graph.add(
+            "ATAApply", conditioning=self.text, direction=direction, subject=subject, **inputs
+        )
+
+    def show(self, conditioning, **inputs):
+        self.sampler = self.graph.add(
+            "InfinitySampler", model=self.model, conditioning=conditioning, **inputs
+        )
+        return self.graph.add("PreviewImage", images=self.sampler).node
+
+
+def test_every_node_is_there_with_tooltips(server):
+    object_info = server.object_info()
+    for node in NODES:
+        inputs = object_info[node]["input"]
+        for name, (_, options) in (inputs["required"] | inputs.get("optional", {})).items():
+            assert options.get("tooltip"), (node, name)
+    shapes = object_info["InfinitySampler"]["input"]["required"]["shape"][1]["options"]
+    assert len(shapes) == 15 and {"3:2 landscape", "1:1 square", "4:7 portrait"} <= set(shapes)
+
+
+def test_progress_previews_and_chosen_words_reach_the_page(server):
+    chairs = Chairs(server, seed=1, steps=5)
+    loss_plot = chairs.graph.add("PreviewImage", images=chairs.pair[2]).node
+    run = server.run(chairs.graph.prompt())
+    assert run.steps[chairs.pair.node] == (5, 5)
+    assert run.steps[chairs.sampler.node] == (4, 4)
+    assert run.previews[chairs.pair.node].width == 512
+    assert run.previews[chairs.sampler.node].width == run.previews[chairs.sampler.node].height
+    assert run.texts[chairs.applied.node] == 'Acts on "The old"'
+    assert server.pictures(run, loss_plot).shape == (1, 320, 512, 3)
+
+
+def test_a_new_strength_runs_only_the_slider_and_the_sampler(server):
+    first = Chairs(server, strength=9.0)
+    before = server.pictures(server.run(first.graph.prompt()), first.result)
+    second = Chairs(server, strength=30.0)
+    run = server.run(second.graph.prompt())
+    ran = set(second.graph.nodes) - run.cached
+    assert ran == {second.applied.node, second.sampler.node, second.result}
+    assert not torch.equal(server.pictures(run, second.result), before)
+    assert torch.equal(server.pictures(server.run(first.graph.prompt()), first.result), before)
+
+
+def test_strength_zero_equals_bypassing(server):
+    chairs = Chairs(server, strength=0.0)
+    bypassed = chairs.graph.add("PreviewImage", images=chairs.plain).node
+    run = server.run(chairs.graph.prompt())
+    assert torch.equal(server.pictures(run, chairs.result), server.pictures(run, bypassed))
+
+
+def test_learning_again_after_an_unload_gives_the_same(server):
+    def pictures(seed):
+        chairs = Chairs(server, strength=20.0, seed=seed)
+        run = server.run(chairs.graph.prompt())
+        assert chairs.pair.node not in run.cached
+        return server.pictures(run, chairs.result), chairs.model.node in run.cached
+
+    before, _ = pictures(seed=2)
+    server.request("/free", {"unload_models": True})
+    other, loader_was_cached = pictures(seed=3)
+    assert loader_was_cached and not torch.equal(other, before)
+    assert torch.equal(pictures(seed=2)[0], before)
+
+
+@pytest.mark.parametrize("long_job", ["learning", "sampling"])
+def test_cancel_stops_a_long_job_and_the_next_run_is_clean(server, long_job):
+    clean = Chairs(server, strength=7.0)
+    before = server.pictures(server.run(clean.graph.prompt()), clean.result)
+    chairs = Chairs(server, steps=20_000 if long_job == "learning" else 3)
+    if long_job == "sampling":
+        chairs.show(chairs.text, count=256)
+    node = chairs.pair.node if long_job == "learning" else chairs.sampler.node
+
+    def cancel(progress):
+        if progress["node"] == node and progress["value"] == 1:
+            server.request("/interrupt", {})
+
+    run = server.attempt(chairs.graph.prompt(), cancel)
+    done, total = run.steps[node]
+    assert run.ending == "execution_interrupted" and done < min(total, 50)
+    time.sleep(0.2)
+    assert torch.equal(server.pictures(server.run(clean.graph.prompt()), clean.result), before)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "mask"),
+    [
+        ({"scales": "coarse"}, ata.ScaleMask.preset("coarse")),
+        ({"scales": "range", "scales.first": 2, "scales.last": 3}, ata.ScaleMask.between(2, 3)),
+        ({"scales": "weights", "scales.weights": "0, 2, 0.5"}, ata.ScaleMask.of([0, 2, 0.5])),
+    ],
+)
+def test_nodes_give_what_python_gives(server, small, inputs, mask):
+    chairs = Chairs(server)
+    graph = chairs.graph
+    direction = graph.add("ATADirectionFromText", model=chairs.model)
+    applied = chairs.apply(direction, strength=9.0, scale_mask=graph.add("ATAScaleMask", **inputs))
+    negative = graph.add("InfinityTextEncode", model=chairs.model, text="Blur")
+    settings = {"seed": 5, "count": 2, "cfg": 2.0, "temperature": 0.8, "top_p": 0.9}
+    result = chairs.show(applied, negative=negative, shape="3:2 landscape", **settings)
+    pictures = server.pictures(server.run(graph.prompt()), result)
+
+    fat = ata.direction_from_text(small, *PROMPTS)
+    chair = small.encode("The old chair.").apply(fat, "chair", 9.0, mask)
+    expected = ata.generate(small, chair, negative="Blur", ratio=2 / 3, **settings)
+    assert pictures.shape == (2, 64, 96, 3)
+    assert (to_bytes(pictures).int() - to_bytes(expected)).abs().max() <= 1  # ComfyUI rounds down
+
+
+def test_a_saved_direction_loads_and_a_replaced_file_is_noticed(server):
+    library = server.base / "models" / "ata_directions"
+
+    def save(seed, overwrite):
+        chairs = Chairs(server, strength=20.0, seed=seed)
+        inputs = {"direction": chairs.fat, "name": "tests/толстый", "overwrite": overwrite}
+        node = chairs.graph.add("ATASaveDirection", **inputs).node
+        run = server.run(chairs.graph.prompt())
+        return run.texts[node], server.pictures(run, chairs.result)
+
+    def load():
+        chairs = Chairs(server)
+        loaded = chairs.graph.add("ATALoadDirection", name="tests/толстый.safetensors")
+        result = chairs.show(chairs.apply(loaded, strength=20.0))
+        run = server.run(chairs.graph.prompt())
+        assert PROMPTS[1] in run.texts[loaded.node]
+        return server.pictures(run, result)
+
+    text, first = save(seed=0, overwrite=False)
+    assert text == "Saved as tests/толстый.safetensors" == save(seed=0, overwrite=False)[0]
+    assert save(seed=1, overwrite=False)[0] == "Saved as tests/толстый 2.safetensors"
+    assert torch.equal(load(), first)
+    _, second = save(seed=1, overwrite=True)
+    assert torch.equal(load(), second) and not torch.equal(first, second)
+    assert len(list((library / "tests").iterdir())) == 2
+
+
+def test_a_missing_model_is_named_and_the_demo_does_not_stand_in(server):
+    graph = server.graph()
+    model = graph.add("InfinityLoader", model="infinity_2b_reg.pth")
+    graph.add("ATASaveDirection", direction=graph.add("ATADirectionFromText", model=model))
+    run = server.attempt(graph.prompt())
+    assert run.ending == "refused"
+    assert "infinity_2b_reg.pth" in run.error and "FoundationVision/Infinity" in run.error
+
+
+def test_a_wrong_subject_lists_the_words(server):
+    chairs = Chairs(server)
+    chairs.show(chairs.apply(chairs.fat, subject="sofa"))
+    run = server.attempt(chairs.graph.prompt())
+    assert run.ending == "execution_error" and "The, old, chair" in run.error

@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+import ata_engine as ata
+from ata_engine import sampling
+from ata_engine.infinity.noise import thresholds
+from ata_engine.infinity.scales import GRIDS
+from ata_engine.infinity.transformer import Transformer
+
+
+@pytest.fixture(scope="module")
+def chair(small):
+    return small.encode("A chair and a cat.")
+
+
+@pytest.fixture(scope="module")
+def fat(small):
+    return ata.direction_from_text(small, "A cat.", "A fat cat.")
+
+
+@pytest.fixture(scope="module")
+def furry(small):
+    return ata.direction_from_text(small, "A cat.", "A furry cat.")
+
+
+def same(first, second):
+    """Up to the rounding of another batch size. One flipped bit moves pixels a hundred times more."""
+    return (first - second).abs().max() < 1e-3
+
+
+def test_picture_i_has_the_noise_of_seed_plus_i(small, chair, monkeypatch):
+    batch = ata.generate(small, chair, seed=5, count=3)
+    assert batch.shape == (3, 96, 96, 3) and batch.min() >= 0 and batch.max() <= 1
+    assert same(ata.generate(small, chair, seed=7)[0], batch[2])
+    assert not same(batch[0], batch[1])
+    monkeypatch.setattr(sampling, "BATCH_BYTES", 1)
+    assert same(ata.generate(small, chair, seed=5, count=3), batch)
+
+
+def test_seeds_beyond_32_bits_differ():
+    noise = thresholds([1, 1 + 2**32, 2**64], 4, 16, 1.0, 1.0)
+    assert len(noise.flatten(1).unique(dim=0)) == 3
+
+
+@pytest.mark.parametrize(
+    ("probability", "expected"), [(0.02, 0.0), (0.05, 0.05), (0.7, 0.7), (0.98, 1.0)]
+)
+def test_bits_follow_their_probability_within_top_p(probability, expected):
+    log_odds = 0.5 * torch.tensor(probability).logit()
+    share = (log_odds > thresholds([0], 10_000, 16, 0.5, 0.97)).float().mean()
+    assert share == pytest.approx(expected, abs=0.004 if 0 < expected < 1 else 0)
+
+
+def test_temperature_zero_ignores_the_seed(small, chair):
+    assert same(*ata.generate(small, chair, temperature=0, count=2))
+
+
+def test_negative_prompts(small, chair):
+    plain = ata.generate(small, chair)
+    assert torch.equal(ata.generate(small, chair, negative=small.encode(" \n")), plain)
+    assert not same(ata.generate(small, chair, negative="A much longer negative prompt."), plain)
+    assert same(ata.generate(small, chair, negative=chair), ata.generate(small, chair, cfg=1))
+
+
+@pytest.mark.parametrize("ratio", GRIDS)
+def test_every_ratio_draws_at_its_size(small, chair, ratio):
+    height, width = GRIDS[ratio][2]
+    pictures = ata.generate(small, chair, ratio=ratio * 1.01, scales=3)
+    assert pictures.shape == (1, 16 * height, 16 * width, 3)
+
+
+def test_applying_changes_no_input_and_order_does_not_matter(small, chair, fat, furry):
+    plain = ata.generate(small, chair)
+    one = chair.apply(fat, "chair", 9).apply(furry, "cat", 9, ata.ScaleMask.preset("fine"))
+    other = chair.apply(furry, "cat", 9, ata.ScaleMask.preset("fine")).apply(fat, "chair", 9)
+    both = ata.generate(small, one)
+    assert torch.equal(both, ata.generate(small, other))
+    assert not same(both, ata.generate(small, chair.apply(fat, "chair", 9)))
+    assert not same(both, plain)
+    assert torch.equal(ata.generate(small, chair), plain)
+
+
+@pytest.mark.parametrize("text", ["A chair.", "Chair."])
+def test_no_strength_is_no_change(small, fat, text):
+    chair = small.encode(text)
+    plain = ata.generate(small, chair)
+    assert torch.equal(ata.generate(small, chair.apply(fat, "chair", 0)), plain)
+    masked = chair.apply(fat, "chair", 9, ata.ScaleMask.of([0, 0]))
+    assert torch.equal(ata.generate(small, masked), plain)
+    assert same(ata.generate(small, chair.apply(fat, "chair", 1e-6)), plain)
+    assert not same(ata.generate(small, chair.apply(fat, "chair", 9)), plain)
+
+
+def test_a_scale_mask_leaves_earlier_scales_alone(small, chair, fat):
+    def previews(conditioning):
+        drawn = []
+        ata.generate(small, conditioning, progress=lambda done, total, draw: drawn.append(draw()))
+        return drawn
+
+    late = previews(chair.apply(fat, "chair", 30, ata.ScaleMask.between(3, 4)))
+    assert list(map(torch.equal, late, previews(chair))) == [True, True, False, False]
+
+
+def test_text_keys_and_values_are_computed_once(small, chair, fat, monkeypatch):
+    calls, read = [], Transformer.read
+    monkeypatch.setattr(Transformer, "read", lambda *args: calls.append(1) or read(*args))
+    ata.generate(small, chair.apply(fat, "chair"), count=2)
+    assert len(calls) == 1
+
+
+def test_scale_masks():
+    assert ata.ScaleMask.between(2, 13).weights(4) == (0, 1, 1, 1)
+    assert ata.ScaleMask.of(" [1, 0.5\n0.25] ").weights(4) == (1, 0.5, 0.25, 0)
+    assert ata.ScaleMask.preset("coarse").weights(13) == (1,) * 5 + (0,) * 8
+    assert ata.ScaleMask.preset("fine").weights(7) == (0,) * 4 + (1,) * 3
+    for bad in ("", "1, x", "nan", "1 " * 14):
+        with pytest.raises(ata.ATAError, match="not a list of scale weights"):
+            ata.ScaleMask.of(bad)
+    with pytest.raises(ata.ATAError, match="no range"):
+        ata.ScaleMask.between(5, 2)
+    with pytest.raises(ata.ATAError, match="beyond the 7 scales"):
+        ata.ScaleMask.between(9, 13).weights(7)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"count": 0},
+        {"count": 10**6},
+        {"seed": -1},
+        {"ratio": 0},
+        {"scales": 13},
+        {"temperature": -1},
+        {"cfg": float("nan")},
+        {"top_p": 0},
+    ],
+)
+def test_bad_settings_are_refused(small, chair, setting):
+    with pytest.raises(ata.ATAError, match=str(*setting.values())):
+        ata.generate(small, chair, **setting)
+
+
+def test_what_belongs_to_another_model_is_refused(small, chair, fat):
+    with pytest.raises(ata.ATAError, match="another model"):
+        chair.apply(replace(fat, fingerprint="0" * 16), "chair")
+    with pytest.raises(ata.ATAError, match="another model"):
+        ata.generate(small, replace(chair, fingerprint="0" * 16))
+
+
+def test_nan_is_an_error_and_not_a_picture(small, chair, fat):
+    broken = replace(fat, vector=fat.vector * float("nan"))
+    with pytest.raises(ata.ATAError, match="overflowed"):
+        ata.generate(small, chair.apply(broken, "chair"))

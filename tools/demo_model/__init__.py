@@ -1,0 +1,1 @@
+"""The recipe of the demo model. Run `python -m tools.demo_model --help`."""

@@ -1,0 +1,1 @@
+"""Writes example_workflows/. Run `python -m tools.workflows --help`."""
