@@ -2,6 +2,7 @@
 
 from .conditioning import Conditioning
 from .directions import Direction, subtract
+from .editing import Edit, edit, edit_with_region
 from .errors import ATAError
 from .learning import DirectionPair, train_delta_mod
 from .loader import load
@@ -15,9 +16,12 @@ __all__ = [
     "Conditioning",
     "Direction",
     "DirectionPair",
+    "Edit",
     "Model",
     "ScaleMask",
     "direction_from_text",
+    "edit",
+    "edit_with_region",
     "generate",
     "load",
     "subtract",

@@ -35,6 +35,10 @@ class Conditioning:
     def length(self) -> int:
         return len(self.states) - 1
 
+    def check_has_text(self) -> None:
+        if not self.prompt.text:
+            raise ATAError("The prompt is empty. Describe the picture.")
+
     def slot(self, subject: str, override: str | None = None) -> Slot:
         """The words that a direction for `subject` goes on."""
         return slot_for(self.prompt, subject, override)

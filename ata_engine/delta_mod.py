@@ -20,9 +20,9 @@ class DeltaMod(nn.Module):
         def random(rows: int, columns: int, size: float) -> nn.Parameter:
             return nn.Parameter(torch.randn(rows, columns, generator=generator) * size)
 
-        self.queries = random(queries, HIDDEN, QUERY)
+        self.queries = random(queries, HIDDEN, 1.0)
         self.to_keys_and_values = random(2 * HIDDEN, bits + 3, (bits + 3) ** -0.5)
-        # Zero, so that learning starts from the plain prompts.
+        # Zero, so that the seed cannot put anything into a direction.
         self.output = nn.Parameter(torch.zeros(width, HIDDEN))
 
     def forward(self, residuals: Tensor) -> Tensor:
@@ -32,9 +32,6 @@ class DeltaMod(nn.Module):
         queries = self.queries.unflatten(1, (HEADS, -1)).transpose(0, 1)
         read = F.scaled_dot_product_attention(queries, keys, values).transpose(0, 1).flatten(1)
         return F.linear(F.rms_norm(self.queries + read, (HIDDEN,)), self.output) * HIDDEN**-0.5
-
-
-QUERY = 1.0
 
 
 def residual_tokens(bits: Tensor, schedule: Schedule) -> Tensor:

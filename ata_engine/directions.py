@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,7 @@ from . import direction_file
 from .errors import ATAError
 
 Kind = Literal["attribute", "general", "specific"]
+_TEXTS = ("kind", "general_prompt", "specific_prompt", "model_name", "fingerprint", "reference")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Direction:
     reference: str = ""  # a hash of the picture it was learned from
     settings: Mapping[str, str | int | float] = field(default_factory=dict)
     thumbnail: Tensor | None = field(default=None, repr=False)  # uint8 [height, width, 3]
+    gain: float = 1.0  # from calibration; a pair carries that of its difference
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
@@ -41,9 +44,15 @@ class Direction:
         )
 
     @property
+    def step(self) -> Tensor:
+        """What strength 1 adds to a token."""
+        return self.gain * self.vector
+
+    @property
     def card(self) -> dict[str, Any]:
         """All but the tensors."""
-        return {name: getattr(self, name) for name in _TEXTS} | {"settings": dict(self.settings)}
+        texts = {name: getattr(self, name) for name in _TEXTS}
+        return texts | {"settings": dict(self.settings), "gain": float(self.gain)}
 
     @cached_property
     def digest(self) -> str:
@@ -71,22 +80,15 @@ class Direction:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Direction":
         vector, thumbnail, card = direction_file.read(Path(path))
-        whole = all(isinstance(card.get(name), str) for name in _TEXTS)
-        if (
-            not whole
-            or card["kind"] not in get_args(Kind)
-            or type(card.get("settings")) is not dict
-        ):
+        types = dict.fromkeys(_TEXTS, str) | {"settings": dict, "gain": float}
+        whole = all(isinstance(card.get(name), kind) for name, kind in types.items())
+        if not (whole and card["kind"] in get_args(Kind) and math.isfinite(card["gain"])):
             raise direction_file.damaged(Path(path), "its card is incomplete")
-        texts = {name: card[name] for name in _TEXTS}
-        return cls(vector, **texts, settings=card["settings"], thumbnail=thumbnail)
+        return cls(vector, thumbnail=thumbnail, **{name: card[name] for name in types})
 
 
 class NameInUse(ATAError):
     """Another file lies where a direction was to be saved."""
-
-
-_TEXTS = [f.name for f in fields(Direction) if f.name not in ("vector", "settings", "thumbnail")]
 
 
 def subtract(general: Direction, specific: Direction) -> Direction:

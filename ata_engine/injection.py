@@ -37,11 +37,6 @@ class AlignedPrompt:
         for slot, strength, vector in shifts:
             if strength:
                 shares = torch.zeros(aligned.shape[1], 1)
-                tokens = slot.tokens or [length]
-                shares[tokens] = strength * SHARE(len(tokens))
+                shares[slot.tokens or [length]] = strength
                 aligned = aligned + shares.to(aligned) * vector.to(aligned)
         return Text(aligned, self.plain.pooled, presence)
-
-
-def SHARE(n):
-    return 1.0

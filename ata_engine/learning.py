@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from . import figures, memory
+from .calibration import calibrate
 from .delta_mod import DeltaMod, residual_tokens
 from .directions import Direction, Kind
 from .errors import ATAError
@@ -18,10 +19,11 @@ from .model import Model
 from .progress import Progress
 from .reference import Reference
 from .slots import Slot, compare
+from .text_difference import text_difference
 
-STEPS = 500  # the paper's
+STEPS = 120
 MAX_STEPS = 20_000
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,14 @@ def train_delta_mod(
     scales: int | None = None,
     learning_rate: float = LEARNING_RATE,
     seed: int = 0,
+    start_from_words: bool = True,
     progress: Progress | None = None,
 ) -> DirectionPair:
     """Learns what each prompt lacks to describe `image`. Only Delta-Mod is trained.
 
     `mask` says where the loss counts. `scales` is how many scales it covers, coarsest first; by
-    default all of them.
+    default all of them. `start_from_words` starts the general direction at the text difference
+    and not at zero, from where learning is slower and may never find a global attribute.
     """
     if not 1 <= steps <= MAX_STEPS:
         raise ATAError(f"Learn for 1 to {MAX_STEPS} steps, not {steps}.")
@@ -65,18 +69,24 @@ def train_delta_mod(
         raise ATAError(f"The learning rate must be above 0, not {learning_rate}.")
     general, specific = model.encode(general_prompt), model.encode(specific_prompt)
     slots = compare(general.prompt, specific.prompt)
-    reference = Reference.read(model, image, mask, scales)
+    reference = Reference.read(model, image, mask, scales).to(model.device)
     model.host.prepare("transformer", memory=memory.learning_bytes(model, len(reference.bits)))
     prompts = [AlignedPrompt(model, general), AlignedPrompt(model, specific)]
 
     losses: list[tuple[float, float]] = []
-    run = optimize(model.transformer, reference, prompts, slots, steps, learning_rate, seed)
+    start = torch.zeros(2, model.transformer.config.width, device=model.device)
+    if start_from_words:
+        start[0] = text_difference(prompts, slots)
+    run = optimize(model.transformer, reference, prompts, slots, start, steps, learning_rate, seed)
     for loss, vectors in run:
         losses.append((loss[0].item(), loss[1].item()))
         if not math.isfinite(sum(losses[-1])) or not vectors.isfinite().all():
             raise ATAError(f"Learning diverged at step {len(losses)}. Lower the learning rate.")
         if progress:
             progress(len(losses), steps, partial(_plot, tuple(losses), steps))
+
+    attribute = vectors[0] - vectors[1]
+    sized = calibrate(model.transformer, reference, prompts[0], prompts[1], slots[0], attribute)
 
     def direction(vector: Tensor, kind: Kind) -> Direction:
         settings: dict[str, str | int | float] = {
@@ -85,6 +95,7 @@ def train_delta_mod(
             "scales": reference.schedule.count,
             "learning rate": learning_rate,
             "seed": seed,
+            "started from words": start_from_words,
             "masked": mask is not None,
         }
         return Direction(
@@ -95,8 +106,9 @@ def train_delta_mod(
             model.name,
             model.fingerprint,
             reference.digest,
-            settings,
+            settings | sized.settings,
             reference.thumbnail,
+            sized.gain,
         )
 
     return DirectionPair(
@@ -109,6 +121,7 @@ def optimize(
     reference: Reference,
     prompts: list[AlignedPrompt],
     slots: tuple[Slot, ...],
+    start: Tensor,
     steps: int,
     learning_rate: float,
     seed: int,
@@ -117,7 +130,6 @@ def optimize(
     aligned = prompts[0].plain.aligned
     # Directions are learned in this unit, so one learning rate serves models of any magnitude.
     unit = aligned.square().mean().sqrt()
-    reference = reference.to(aligned.device)
     residuals = residual_tokens(reference.bits, reference.schedule)
     config, generator = transformer.config, torch.Generator().manual_seed(seed)
     module = DeltaMod(config.bits, config.width, len(prompts), generator).to(aligned.device)
@@ -128,11 +140,11 @@ def optimize(
         losses = []
         # One prompt at a time halves the peak memory.
         for index, (prompt, slot) in enumerate(zip(prompts, slots, strict=True)):
-            text = prompt.shifted([(slot, 1.0, unit * module(residuals)[index])])
+            text = prompt.shifted([(slot, 1.0, (start + unit * module(residuals))[index])])
             loss = reference.loss(transformer, text)
             loss.backward()
             losses.append(loss.detach())
         optimizer.step()
         with torch.no_grad():
-            vectors = unit * module(residuals)
+            vectors = start + unit * module(residuals)
         yield torch.stack(losses), vectors

@@ -20,6 +20,11 @@ def sampling_bytes(model: Model, quantizer: Quantizer, prompts: int) -> int:
     return prompts * (cache + lengths[-1] * _block_bytes(model))
 
 
+def editing_bytes(model: Model, quantizer: Quantizer, prompts: int) -> int:
+    """For one picture. The source is encoded in float32 first."""
+    return max(sampling_bytes(model, quantizer, prompts), vae_bytes(model, quantizer, itemsize=4))
+
+
 def learning_bytes(model: Model, tokens: int) -> int:
     """One prompt at a time: every block's input, and one block recomputed with its gradients."""
     config = model.transformer.config

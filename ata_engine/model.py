@@ -78,6 +78,11 @@ class Model:
         patch = patch_size(self.transformer.config, self.vae.config)
         return Quantizer(schedule, self.vae.config.channels, patch)
 
+    def quantizer_for(self, pictures: Tensor, scales: int | None = None) -> Quantizer:
+        """For the ratio that is nearest to theirs among those that the model was trained on."""
+        own = pictures.shape[1] / pictures.shape[2]
+        return self.quantizer(1.0 if self.release.squares_only else own, scales)
+
     def pixel_size(self, quantizer: Quantizer) -> tuple[int, int]:
         height, width = quantizer.latent_grid()
         return height * self.vae.config.stride, width * self.vae.config.stride
@@ -91,4 +96,8 @@ class Model:
     @torch.no_grad()
     def to_pictures(self, latent: Tensor) -> Tensor:
         pixels = self.vae.decoder(latent.to(self.host.device("vae"), self.vae.products))
+        if not pixels.isfinite().all():
+            raise ATAError(
+                "The VAE's numbers overflowed, so its file is damaged. Download it again."
+            )
         return (pixels.float().clamp(-1, 1) / 2 + 0.5).permute(0, 2, 3, 1).cpu()

@@ -39,6 +39,19 @@ def checked(pictures: Tensor) -> Tensor:
     return pictures.clamp(0, 1).expand(-1, -1, -1, 3)
 
 
+def checked_mask(mask: Tensor, pictures: Tensor) -> Tensor:
+    """As float32 [batch, height, width], stretched over `pictures`."""
+    if mask.ndim not in (2, 3) or (mask.ndim == 3 and len(mask) not in (1, len(pictures))):
+        raise ATAError(
+            f"Give one [height, width] mask, or one for each picture, not {list(mask.shape)}."
+        )
+    mask = mask.detach().to("cpu", torch.float32).reshape(-1, 1, *mask.shape[-2:]).clamp(0, 1)
+    if not mask.max() > 0:
+        raise ATAError("The mask is empty. Paint over the subject, or disconnect the mask.")
+    mask = F.interpolate(mask, pictures.shape[1:3], mode="nearest-exact")
+    return mask[:, 0].expand(pictures.shape[:3])
+
+
 def resize(pictures: Tensor, size: tuple[int, int]) -> Tensor:
     if pictures.shape[1:3] == size:
         return pictures

@@ -16,7 +16,7 @@ from .model import Model
 
 @dataclass(frozen=True)
 class Reference:
-    """Its tensors are on the CPU, and cover the scales that are learned from."""
+    """Its tensors cover the scales that are learned from."""
 
     schedule: Schedule
     inputs: list[Tensor]  # per scale, [1, 1, tokens, bits]
@@ -33,10 +33,14 @@ class Reference:
         image = pictures.checked(image)
         if len(image) != 1:
             raise ATAError(f"Learning takes one picture and got {len(image)}. Pick one of them.")
-        ratio = image.shape[1] / image.shape[2]
-        quantizer, schedule = model.quantizer(ratio), model.quantizer(ratio, scales).schedule
+        quantizer, schedule = (
+            model.quantizer_for(image),
+            model.quantizer_for(image, scales).schedule,
+        )
         size = model.pixel_size(quantizer)
-        weights = _token_weights(schedule, None if mask is None else _fit_mask(mask, image, size))
+        if mask is not None:
+            mask = pictures.crop_to_fit(pictures.checked_mask(mask, image)[..., None], size)[..., 0]
+        weights = _token_weights(schedule, mask)
         image = pictures.crop_to_fit(image, size)
         model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, itemsize=4))
         pyramid = quantizer.quantize(model.to_latent(image))
@@ -54,30 +58,27 @@ class Reference:
         bits, weights = self.bits.to(device), self.weights.to(device)
         return Reference(self.schedule, inputs, bits, weights, self.thumbnail, self.digest)
 
+    def log_odds(self, transformer: Transformer, text: Text) -> Tensor:
+        """Under teacher forcing, [tokens, bits]."""
+        context = transformer.read(text)
+        return transformer(self.inputs, context, self.schedule, recompute=True)[0, 0]
+
     def loss(self, transformer: Transformer, text: Text) -> Tensor:
-        """Infinity's own cross-entropy, under teacher forcing."""
-        log_odds = transformer(self.inputs, transformer.read(text), self.schedule, recompute=True)
-        losses = F.binary_cross_entropy_with_logits(log_odds[0, 0], self.bits, reduction="none")
+        """Infinity's own cross-entropy."""
+        log_odds = self.log_odds(transformer, text)
+        losses = F.binary_cross_entropy_with_logits(log_odds, self.bits, reduction="none")
         return losses.mean(1) @ self.weights
-
-
-def _fit_mask(mask: Tensor, image: Tensor, size: tuple[int, int]) -> Tensor:
-    if mask.ndim not in (2, 3) or mask.numel() != mask.shape[-2] * mask.shape[-1]:
-        raise ATAError(f"The mask must be one [height, width] picture, not {list(mask.shape)}.")
-    mask = mask.detach().to("cpu", torch.float32).reshape(1, *mask.shape[-2:], 1)
-    mask = pictures.crop_to_fit(pictures.resize(mask, (image.shape[1], image.shape[2])), size)
-    if not mask.max() > 0:
-        raise ATAError("The mask is empty. Paint over the subject, or disconnect the mask.")
-    return mask[None, ..., 0]
 
 
 def _token_weights(schedule: Schedule, mask: Tensor | None) -> Tensor:
     """As in Infinity's training, a token counts 1/√(tokens in its scale)."""
-    mask = torch.ones(1, 1, 1, 1) if mask is None else mask
+    mask = torch.ones(1, 1, 1, 1) if mask is None else mask[None]
     weights = torch.cat(
         [
             F.interpolate(mask, grid, mode="area").flatten() * length**-0.5
             for grid, length in zip(schedule.grids, schedule.lengths, strict=True)
         ]
     )
+    if not weights.any():
+        raise ATAError("The mask lies in the part of the picture that is cropped. Crop it first.")
     return weights / weights.sum()

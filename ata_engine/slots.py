@@ -31,10 +31,15 @@ class Slot:
 
     prompt: Prompt
     words: tuple[int, ...]
+    subject: int | None = None  # the word that names the thing, where a user has said which
 
     @property
     def tokens(self) -> list[int]:
         return [token for index in self.words for token in self.prompt.words[index].tokens]
+
+    @property
+    def subject_tokens(self) -> list[int]:
+        return [] if self.subject is None else list(self.prompt.words[self.subject].tokens)
 
     def __str__(self) -> str:
         return f'"{self.prompt.quote(self.words)}"' if self.words else 'an added "A"'
@@ -68,14 +73,26 @@ def slot_for(prompt: Prompt, subject: str, override: str | None = None) -> Slot:
     # In "cat on the left" the thing is the word before the first boundary.
     head = next((i - 1 for i in named[1:] if prompt.words[i].key in BOUNDARIES), named[-1])
     if not override or not override.strip():
-        return Slot(prompt, tuple(_leading(prompt, head)))
+        return Slot(prompt, tuple(_leading(prompt, head)), head)
     words = prompt.find(override)
     if head in words:
         raise ATAError(
             f'The slot "{override}" includes the subject "{prompt.words[head].text}", where a '
             "direction would change what it is. Choose words before it, or leave the slot empty."
         )
-    return Slot(prompt, tuple(words))
+    return Slot(prompt, tuple(words), head)
+
+
+def other_subjects(slot: Slot) -> list[int]:
+    """The tokens of the other things in the prompt: the last word of each phrase but the slot's."""
+    phrases: list[list[int]] = [[]]
+    for index, word in enumerate(slot.prompt.words):
+        if not _can_be_modified(word):
+            phrases.append([])
+        if word.key not in BOUNDARIES and word.key not in DETERMINERS:
+            phrases[-1].append(index)
+    heads = (phrase[-1] for phrase in phrases if phrase and slot.subject not in phrase)
+    return [token for head in heads for token in slot.prompt.words[head].tokens]
 
 
 def compare(general: Prompt, specific: Prompt) -> tuple[Slot, Slot]:

@@ -3,6 +3,7 @@
 from comfy_api.latest import ComfyExtension, io
 
 from .adapter import folders
+from .editing import ATAEdit
 from .infinity import InfinityLoader, InfinitySampler, InfinityTextEncode
 from .learning import ATADirectionFromText, ATASubtract, ATATrainDeltaMod
 from .library import ATALoadDirection, ATASaveDirection
@@ -25,4 +26,5 @@ class ATAExtension(ComfyExtension):
             ATASaveDirection,
             ATALoadDirection,
             ATADirectionFromText,
+            ATAEdit,
         ]

@@ -6,10 +6,10 @@ from pathlib import Path, PurePath
 from comfy_api.latest import io
 
 from .. import ata_engine as ata
+from ..ata_engine.batches import MAX_COUNT, TOP_P
 from ..ata_engine.infinity.precision import WEIGHT_TYPES
 from ..ata_engine.infinity.releases import ADDRESS
 from ..ata_engine.infinity.scales import GRIDS, MAX_SCALES
-from ..ata_engine.sampling import MAX_COUNT, TOP_P
 from . import sockets
 from .adapter import folders
 from .adapter.memory import ComfyHost
@@ -56,7 +56,7 @@ class InfinityLoader(io.ComfyNode):
                 io.Combo.Input(
                     "model",
                     options=[*(name for name in files if not _is_vae(name)), DEMO],
-                    tooltip="A file in models/infinity. The demo is a tiny bundled model that draws "
+                    tooltip="A file in models/infinity. The demo is a tiny model that draws "
                     "cats, chairs, mushrooms and vases; choosing it downloads 310 MB once.",
                 ),
                 io.Combo.Input(
@@ -152,13 +152,8 @@ class InfinitySampler(io.ComfyNode):
                 sockets.Conditioning.Input(
                     "negative", optional=True, tooltip="What to steer away from."
                 ),
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=2**64 - 1,
-                    control_after_generate=io.ControlAfterGenerate.fixed,
-                    tooltip="Keep it fixed while you move a slider. A batch counts up from it.",
+                sockets.seed_input(
+                    "Keep it fixed while you move a slider. A batch counts up from it."
                 ),
                 io.Combo.Input(
                     "shape",
@@ -201,6 +196,13 @@ class InfinitySampler(io.ComfyNode):
                     advanced=True,
                     tooltip="Rules out unlikely choices. 1 allows them all.",
                 ),
+                io.Boolean.Input(
+                    "as_published",
+                    default=False,
+                    advanced=True,
+                    tooltip="Apply strengths as the paper does. It is faster, but uneven, and a "
+                    "negative strength may change the wrong thing.",
+                ),
             ],
             outputs=[io.Image.Output(display_name="images")],
         )
@@ -217,6 +219,7 @@ class InfinitySampler(io.ComfyNode):
         temperature: float,
         count: int,
         top_p: float,
+        as_published: bool,
         negative: ata.Conditioning | None = None,
     ) -> io.NodeOutput:
         pictures = ata.generate(
@@ -230,6 +233,7 @@ class InfinitySampler(io.ComfyNode):
             temperature=None if temperature < 0 else temperature,
             top_p=top_p,
             scales=SIZES[size],
+            as_published=as_published,
             progress=ProgressBar(),
         )
         return io.NodeOutput(pictures)

@@ -48,7 +48,7 @@ class ATATrainDeltaMod(io.ComfyNode):
                     default=STEPS,
                     min=1,
                     max=MAX_STEPS,
-                    tooltip="How long to learn. The paper takes 500.",
+                    tooltip="How long to learn. The paper takes 500, starting from nothing.",
                 ),
                 io.Int.Input(
                     "scales",
@@ -68,14 +68,13 @@ class ATATrainDeltaMod(io.ComfyNode):
                     advanced=True,
                     tooltip="How far each step goes. Lower it if the loss jumps about.",
                 ),
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=2**32 - 1,
-                    control_after_generate=io.ControlAfterGenerate.fixed,
+                sockets.seed_input("Where learning starts. A new one learns again.", advanced=True),
+                io.Boolean.Input(
+                    "start_from_words",
+                    default=True,
                     advanced=True,
-                    tooltip="Where learning starts. Changing it learns again.",
+                    tooltip="Start from what the words mean to the model, and let the picture "
+                    "refine that. Off starts from nothing, and needs more steps.",
                 ),
             ],
             outputs=[
@@ -96,6 +95,7 @@ class ATATrainDeltaMod(io.ComfyNode):
         scales: int,
         learning_rate: float,
         seed: int,
+        start_from_words: bool,
         mask: Tensor | None = None,
     ) -> io.NodeOutput:
         pair = ata.train_delta_mod(
@@ -108,6 +108,7 @@ class ATATrainDeltaMod(io.ComfyNode):
             scales=scales or None,
             learning_rate=learning_rate,
             seed=seed,
+            start_from_words=start_from_words,
             progress=ProgressBar(),
         )
         return io.NodeOutput(pair.general, pair.specific, pair.loss_plot())
@@ -141,7 +142,7 @@ class ATADirectionFromText(io.ComfyNode):
             node_id="ATADirectionFromText",
             display_name="Direction From Text",
             category=sockets.CATEGORY,
-            description="An instant direction from two prompts, with no picture and no learning.",
+            description="A direction from two prompts, with no picture and no learning.",
             inputs=[sockets.model_input(), *_prompt_inputs()],
             outputs=[sockets.Direction.Output(display_name="direction")],
         )

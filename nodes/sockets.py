@@ -12,3 +12,16 @@ ScaleMask = io.Custom("ATA_SCALE_MASK")
 
 def model_input() -> io.Input:
     return Model.Input("model", tooltip="The model from Load Infinity.")
+
+
+def seed_input(tooltip: str, advanced: bool = False) -> io.Input:
+    """Fixed by default, so that moving a slider changes nothing else."""
+    return io.Int.Input(
+        "seed",
+        default=0,
+        min=0,
+        max=2**64 - 1,
+        control_after_generate=io.ControlAfterGenerate.fixed,
+        advanced=advanced,
+        tooltip=tooltip,
+    )

@@ -26,7 +26,7 @@ def furry(small):
 
 
 def same(first, second):
-    """Up to the rounding of another batch size. One flipped bit moves pixels a hundred times more."""
+    """Up to the rounding of another batch size. A flipped bit moves pixels far more."""
     return (first - second).abs().max() < 1e-3
 
 

@@ -11,14 +11,13 @@ from ..sampling import generate
 from .world import Scene, Subject, draw
 
 STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
-STEPS = 120
 
 
 def fat_chairs(model: Model, seed: int, progress: Progress | None = None) -> dict[str, Tensor]:
     """The reference, then a batch of chairs per strength, by their labels."""
     cat = pictures.from_pil(draw(Scene((Subject("cat", fat=0.95),))))
     prompts = ("A cat on the ground.", "A fat cat on the ground.")
-    pair = train_delta_mod(model, cat, *prompts, steps=STEPS, progress=progress)
+    pair = train_delta_mod(model, cat, *prompts, progress=progress)
     fat = subtract(pair.general, pair.specific)
     chair = model.encode("A chair in a room.")
     return {"the one reference": cat} | {

@@ -8,8 +8,9 @@ from torch import Tensor
 from .bits import Quantizer
 from .transformer import Text, Transformer
 
-# From the log-odds [prompts, pictures, tokens, bits] and the scale to bits [pictures, tokens, bits].
-Choose = Callable[[Tensor, int], Tensor]
+# From the log-odds [prompts, pictures, tokens, bits], the scale's inputs and its number, to its
+# bits [pictures, tokens, bits].
+Choose = Callable[[Tensor, Tensor, int], Tensor]
 
 
 def draw(
@@ -29,12 +30,11 @@ def draw(
     for scale, text in enumerate(texts):
         if scale == 0 or text is not texts[scale - 1]:
             context = transformer.read(text)
-        inputs = quantizer.inputs(total, scale)[None]
-        log_odds = transformer([inputs], context, schedule, scale, caches)
-        total = quantizer.add(total, choose(log_odds, scale), scale)
+        inputs = quantizer.inputs(total, scale)
+        log_odds = transformer([inputs[None]], context, schedule, scale, caches)
+        total = quantizer.add(total, choose(log_odds, inputs, scale), scale)
         yield total
 
 
-def guide(log_odds: Tensor, cfg: float) -> Tensor:
-    """The first prompt is the wanted one; a second, if there is one, is the unwanted."""
-    return log_odds[0] if len(log_odds) == 1 else torch.lerp(log_odds[1], log_odds[0], cfg)
+def guide(wanted: Tensor, unwanted: Tensor, cfg: float) -> Tensor:
+    return torch.lerp(unwanted, wanted, cfg)

@@ -17,6 +17,7 @@ class Release:
     vae_files: tuple[str, ...] = ()
     cfg: float = 3.0
     temperature: float = 0.5
+    squares_only: bool = False
 
 
 INFINITY_125M = Release("Infinity-125M", 7, ("infinity_vae_d16.pth",), cfg=4.0)

@@ -76,8 +76,8 @@ class Case:
         """The sampling loop's log-odds at cfg 3 and temperature 0.5."""
         seen = []
 
-        def choose(log_odds, scale):
-            seen.append(guide(log_odds, 3.0) / 0.5)
+        def choose(log_odds, inputs, scale):
+            seen.append(guide(*log_odds, 3.0) / 0.5)
             return self.bits[scale] if forced else seen[-1] > 0
 
         texts = [Text.stack([self.text(transformer), unwanted])] * self.schedule.count

@@ -1,4 +1,4 @@
-"""Trains the demo model from nothing. Each stage runs for a set time; the defaults suit two cores."""
+"""Trains the demo model. Each stage runs for a set time; the defaults suit two cores."""
 
 from pathlib import Path
 

@@ -20,7 +20,7 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
 
 def train(
     parameters: Iterable[nn.Parameter],
-    hidden: list[nn.Parameter],
+    hidden: Iterable[Tensor],
     loss_at: Callable[[int, float], Tensor],
     minutes: float,
     rate: float,

@@ -51,7 +51,7 @@ def encode_examples(vae_path: Path, count: int) -> Examples:
     by_length = defaultdict(list)
     for ids in set(captions):
         by_length[len(ids)].append(ids)
-    states = {}
+    states: dict[tuple[int, ...], Tensor] = {}
     for group in by_length.values():
         encoded = torch.cat([t5(ids).half() for ids in torch.tensor(group).split(64)])
         states.update(zip(group, encoded, strict=True))

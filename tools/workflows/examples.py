@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from .graph import NOTE, Graph, Json, Output
 
-STEPS = 120
-
 
 @dataclass(frozen=True)
 class Variant:
@@ -55,7 +53,6 @@ class Example:
             model=self.model,
             image=image,
             specific_prompt=f"A {attribute} cat on the ground.",
-            steps=STEPS,
         )
         return self.graph.add("ATASubtract", 2, general=pair[0], specific=pair[1])
 
@@ -85,8 +82,8 @@ def learn_fat(object_info: Json, variant: Variant) -> Graph:
 
 def fat_chair(object_info: Json, variant: Variant) -> Graph:
     note = (
-        'Draws a fat cat, learns "fat" from it, and applies that to a chair. To learn from your own '
-        "photo, connect Load Image to the learning node. Changing a strength redraws only the chair."
+        'Draws a fat cat, learns "fat" from it, and applies that to a chair. To learn from your '
+        "own photo, connect Load Image to the learning node. A new strength redraws only the chair."
     )
     example = Example(object_info, variant, note)
     fat = example.learn("fat", example.draw_cat("fat"))

@@ -34,10 +34,11 @@ def input_specs(info: Json) -> dict[str, tuple[str, Json]]:
     specs = {}
     for group in ("required", "optional"):
         for name in info["input_order"].get(group, []):
-            kind, options = [*info["input"][group][name], {}][:2]
-            specs[name] = (
-                ("COMBO", {**options, "options": kind}) if type(kind) is list else (kind, options)
-            )
+            kind, *rest = info["input"][group][name]
+            options = rest[0] if rest else {}
+            if isinstance(kind, list):  # the older way to list choices
+                kind, options = "COMBO", {**options, "options": kind}
+            specs[name] = (kind, options)
     return specs
 
 

@@ -1,0 +1,60 @@
+"""Maps over a picture, [pictures, 1, height, width].
+
+They all lie on the seventh grid, 16 x 16 for a square, so a blur or a gap covers the same share of
+the picture at any size and on any model.
+"""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..infinity.scales import GRIDS, Grid, Schedule
+
+MAP_SCALE = 6
+WIDEST_GAP = 7  # cells
+
+
+def grid_of(schedule: Schedule) -> Grid:
+    return GRIDS[schedule.ratio][MAP_SCALE]
+
+
+def resize(cells: Tensor, grid: Grid) -> Tensor:
+    shrinks = grid[0] < cells.shape[2] or grid[1] < cells.shape[3]
+    return F.interpolate(cells, grid, mode="bilinear", antialias=shrinks)
+
+
+def from_tokens(tokens: Tensor, grid: Grid) -> Tensor:
+    return tokens.transpose(1, 2).unflatten(2, grid)
+
+
+def to_tokens(cells: Tensor, grid: Grid) -> Tensor:
+    return resize(cells, grid).flatten(2).transpose(1, 2)
+
+
+def blur(cells: Tensor, width: int = 3) -> Tensor:
+    return F.avg_pool2d(cells, width, 1, width // 2, count_include_pad=False)
+
+
+def size_of(change: Tensor, schedule: Schedule) -> Tensor:
+    """The local root mean square of a change with any number of channels."""
+    return blur(resize(change.square().mean(1, keepdim=True), grid_of(schedule))).sqrt()
+
+
+def peak(cells: Tensor) -> Tensor:
+    return cells.amax((2, 3), keepdim=True).clamp_min(1e-9)
+
+
+def quantile(cells: Tensor, share: float) -> Tensor:
+    ordered = cells.flatten(1).sort().values
+    return ordered[:, int(share * ordered.shape[1]), None, None, None]
+
+
+def fill_gaps(cells: Tensor) -> Tensor:
+    """A chair that widens changes at its two sides, and what lies between has to follow."""
+    grown = F.max_pool2d(F.pad(cells, (WIDEST_GAP - 1,) * 4), WIDEST_GAP, 1)
+    return -F.max_pool2d(-grown, WIDEST_GAP, 1)
+
+
+def ramp(values: Tensor, ends: tuple[float, float]) -> Tensor:
+    """Rises smoothly from exactly 0 at the first end to exactly 1 at the second."""
+    share = ((values - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
+    return share.square() * (3 - 2 * share)

@@ -1,0 +1,1 @@
+"""How well sliders work. Run `python -m benchmarks.quality --help`."""

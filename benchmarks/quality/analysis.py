@@ -1,0 +1,126 @@
+"""From scores to figures, each with a bootstrap interval over the source pictures."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from .methods import WORD
+from .protocol import ATTRIBUTES, LOCAL, STRIP, TINY
+from .trials import Scores, Trial
+
+EQUAL_CHANGE = 0.75  # of what the word does; methods are compared there
+CURVE = (*STRIP, 2.0, 3.0)
+STEP_BACK = 0.02  # of what the word does; 0.25 px of width on the demo model
+RESAMPLES = 500
+
+
+class Sample:
+    """Changes are in units of the word's mean change. A figure that does not exist is NaN."""
+
+    def __init__(self, scores: Scores, chosen: np.ndarray | slice = slice(None)) -> None:
+        self.scores, self.chosen = scores, chosen
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return [a for a in ATTRIBUTES if Trial(WORD, (a,), 1.0) in self.scores]
+
+    @property
+    def local(self) -> list[str]:
+        return [a for a in self.attributes if a in LOCAL]
+
+    def values(self, method: str, applied: str, strength: float, measure: str) -> np.ndarray:
+        row = self.scores.get(Trial(method, tuple(applied.split()), strength))
+        return np.array([np.nan]) if row is None else row[measure][self.chosen]
+
+    def change(self, method: str, applied: str, strength: float, of: str) -> np.ndarray:
+        return self.values(method, applied, strength, of) / self.values(WORD, of, 1.0, of).mean()
+
+    def reach(self, method: str, attribute: str, strength: float = 1.0) -> float:
+        return self.change(method, attribute, strength, attribute).mean()
+
+    def curve(self, method: str, attribute: str, measure: str) -> np.ndarray:
+        """[strengths, 2]: mean change, and the mean of `measure`."""
+        strengths = (1.0,) if method == WORD else CURVE
+        return np.array(
+            [
+                (
+                    self.reach(method, attribute, s),
+                    self.values(method, attribute, s, measure).mean(),
+                )
+                for s in strengths
+            ]
+        )
+
+    def at_equal_change(self, method: str, measure: str) -> float:
+        """Where each attribute's curve first crosses EQUAL_CHANGE. The word has only one point."""
+        found = []
+        for attribute in self.local:
+            curve = self.curve(method, attribute, measure)
+            if method == WORD:
+                found.append(curve[0, 1])
+                continue
+            curve = np.vstack([(0, measure == "well formed"), curve])
+            past = np.flatnonzero(curve[:, 0] >= EQUAL_CHANGE)
+            found.append(
+                np.interp(EQUAL_CHANGE, *curve[past[0] - 1 : past[0] + 1].T)
+                if len(past)
+                else np.nan
+            )
+        return _mean(found)
+
+    def leakage(self, method: str, strength: float) -> float:
+        """The mean size of the change in the attributes that were not asked for."""
+        pairs = [(a, other) for a in self.local for other in self.attributes if other != a]
+        return _mean([np.abs(self.change(method, a, strength, other)).mean() for a, other in pairs])
+
+    def steady_strips(self, method: str, tolerance: float) -> float:
+        shares = []
+        for a in self.attributes:
+            strip = np.array([self.change(method, a, s, a) for s in STRIP if method != WORD])
+            steady = (
+                (np.diff(strip, axis=0, prepend=0) >= -tolerance).all(0) if len(strip) else np.nan
+            )
+            shares.append(np.mean(steady))
+        return _mean(shares)
+
+    def mean(self, method: str, strength: float, measure: str) -> float:
+        return _mean([self.values(method, a, strength, measure).mean() for a in self.attributes])
+
+    def jump(self, method: str) -> float:
+        return 255 * self.mean(method, TINY, "jump")
+
+    def kept_in_stack(self, method: str) -> float:
+        """The least that any slider keeps of its own effect beside another."""
+        stacks = [t.attributes for t in self.scores if t.method == method and len(t.attributes) > 1]
+        kept = [
+            self.change(method, " ".join(stack), 1.0, a).mean() / self.reach(method, a)
+            for stack in stacks
+            for a in stack
+        ]
+        return min(kept, default=np.nan)
+
+    def other_subject(self, method: str) -> float:
+        """How much the thing that was not named changes, against the named one."""
+        return _mean(
+            [
+                np.abs(self.values(method, a, 1.0, f"other {a}")).mean()
+                / np.abs(self.values(method, a, 1.0, a)).mean()
+                for a in self.local
+            ]
+        )
+
+
+def _mean(values: list[float]) -> float:
+    return float(np.mean(values)) if values else np.nan
+
+
+def estimate(scores: Scores, figure: Callable[[Sample], float]) -> tuple[float, float, float]:
+    """The figure and its 95% interval."""
+    value = figure(Sample(scores))
+    if np.isnan(value):
+        return value, value, value
+    count = len(next(iter(next(iter(scores.values())).values())))
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    low, high = np.nanpercentile([figure(Sample(scores, chosen)) for chosen in draws], (2.5, 97.5))
+    return value, low, high

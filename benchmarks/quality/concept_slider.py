@@ -1,0 +1,77 @@
+"""The paper's baseline: a Concept Sliders LoRA, carried over from noise predictions to log-odds."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from random import Random
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+import ata_engine as ata
+from ata_engine.injection import AlignedPrompt
+from ata_engine.reference import Reference
+
+RANK = 4
+STEPS = 1000
+RATE = 1e-3
+GUIDANCE = 4.0
+PICTURES = 16
+MOST_SCALES = 10
+LAYOUT_TOKENS = 5  # of the first two scales, where the LoRA is off to keep the layout
+
+
+class ConceptSlider(nn.Module):
+    """On self-attention's two matrices in every block."""
+
+    def __init__(self, model: ata.Model) -> None:
+        super().__init__()
+        named = model.transformer.named_modules()
+        self.layers = [m for name, m in named if isinstance(m, nn.Linear) and ".sa." in name]
+        generator = torch.Generator().manual_seed(0)
+        self.down = nn.ParameterList(
+            torch.randn(RANK, m.in_features, generator=generator) * m.in_features**-0.5
+            for m in self.layers
+        )
+        self.up = nn.ParameterList(torch.zeros(m.out_features, RANK) for m in self.layers)
+        self.to(model.device)
+
+    @contextmanager
+    def applied(self, strength: float, teacher_forced: bool = False) -> Iterator[None]:
+        def add(index: int, _: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+            change = strength * F.linear(
+                F.linear(inputs[0].float(), self.down[index]), self.up[index]
+            )
+            if teacher_forced or change.shape[-2] < LAYOUT_TOKENS:
+                change[..., :LAYOUT_TOKENS, :] = 0
+            return output + change.to(output)
+
+        with ExitStack() as hooks:
+            for index, layer in enumerate(self.layers):
+                hooks.enter_context(layer.register_forward_hook(partial(add, index)))
+            yield
+
+    def fit(self, model: ata.Model, general: str, specific: str) -> None:
+        """Under the general prompt, predict what guidance towards the specific one would."""
+        transformer, conditioning = model.transformer, model.encode(general)
+        plain, word = (AlignedPrompt(model, model.encode(p)).plain for p in (general, specific))
+        scales, rng = min(model.scales, MOST_SCALES), Random(0)
+        examples = []
+        for picture in ata.generate(model, conditioning, seed=500, count=PICTURES):
+            reference = Reference.read(model, picture[None], None, scales).to(model.device)
+            start, end = (reference.log_odds(transformer, text) for text in (plain, word))
+            examples.append((reference, start.lerp(end, GUIDANCE)))
+        context = transformer.read(plain)
+        optimizer = torch.optim.AdamW(self.parameters(), RATE)
+        with self.applied(1.0, teacher_forced=True):
+            for _ in range(STEPS):
+                reference, target = rng.choice(examples)
+                # A random depth, as the original takes a random time step.
+                inputs = reference.inputs[: rng.randint(3, scales)]
+                log_odds = transformer(inputs, context, reference.schedule, recompute=True)[0, 0]
+                tokens = len(log_odds)
+                loss = (log_odds - target[:tokens]).square().mean(1) @ reference.weights[:tokens]
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()

@@ -1,0 +1,102 @@
+"""The ways of getting more of an attribute that are compared."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+import ata_engine as ata
+
+from .aredit import aredit
+from .concept_slider import ConceptSlider
+from .protocol import GLOBAL, REFERENCE, Case
+
+WORD = "The word in the prompt"
+PUBLISHED = "ATA as published"
+SAMPLER = "Our sampler"
+EDITOR = "Our editor"
+PAPER_RECIPE = {"steps": 500, "start_from_words": False}
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    plain: ata.Conditioning
+    sources: Tensor
+    seed: int
+    attributes: tuple[str, ...]
+    strength: float
+
+
+class Methods:
+    """Whatever has to be trained is kept in `folder`, so that a second run starts at once."""
+
+    def __init__(self, model: ata.Model, folder: Path, seed: int) -> None:
+        self.model, self.folder, self.seed = model, folder, seed
+        self.direction = cache(self._direction)
+        self.lora = cache(self._lora)
+        self.all: dict[str, Callable[[Job], Tensor]] = {
+            WORD: lambda job: self._draw(job, model.encode(job.case.written(*job.attributes))),
+            "Text difference": lambda job: self._draw(job, self._applied(job, "text"), True),
+            "Concept Sliders LoRA": self._with_loras,
+            PUBLISHED: lambda job: self._draw(job, self._applied(job, "paper"), True),
+            "AREdit's rule": lambda job: aredit(
+                model, job.sources, job.plain, self._applied(job, "ours"), job.seed
+            ),
+            SAMPLER: lambda job: self._draw(job, self._applied(job, "ours")),
+            EDITOR: lambda job: ata.edit(model, job.sources, self._applied(job, "ours")),
+        }
+
+    def _draw(self, job: Job, conditioning: ata.Conditioning, as_published: bool = False) -> Tensor:
+        count = len(job.sources)
+        return ata.generate(self.model, conditioning, job.seed, count, as_published=as_published)
+
+    def _applied(self, job: Job, recipe: str) -> ata.Conditioning:
+        conditioning = job.plain
+        for attribute in job.attributes:
+            direction = self.direction(recipe, attribute)
+            conditioning = conditioning.apply(
+                direction, job.case.named_for(attribute), job.strength
+            )
+        return conditioning
+
+    def _with_loras(self, job: Job) -> Tensor:
+        loras = [self.lora(attribute) for attribute in job.attributes]
+        with ExitStack() as stack:
+            for lora in loras:
+                stack.enter_context(lora.applied(job.strength))
+            return self._draw(job, job.plain)
+
+    def _path(self, recipe: str, attribute: str) -> Path:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return (
+            self.folder / f"{self.model.fingerprint}-{self.seed}-{recipe}-{attribute}.safetensors"
+        )
+
+    def _direction(self, recipe: str, attribute: str) -> ata.Direction:
+        path, prompts = (
+            self._path(recipe, attribute),
+            (REFERENCE.prompt, REFERENCE.written(attribute)),
+        )
+        if not path.exists() and recipe == "text":
+            ata.direction_from_text(self.model, *prompts).save(path)
+        elif not path.exists():
+            shown = REFERENCE.written(attribute if attribute == GLOBAL else f"very {attribute}")
+            picture = ata.generate(self.model, self.model.encode(shown), self.seed)
+            options: dict[str, Any] = PAPER_RECIPE if recipe == "paper" else {}
+            pair = ata.train_delta_mod(self.model, picture, *prompts, **options)
+            ata.subtract(pair.general, pair.specific).save(path)
+        return ata.Direction.load(path)
+
+    def _lora(self, attribute: str) -> ConceptSlider:
+        path, lora = self._path("lora", attribute), ConceptSlider(self.model)
+        if not path.exists():
+            lora.fit(self.model, REFERENCE.prompt, REFERENCE.written(attribute))
+            save_file(lora.state_dict(), path)
+        lora.load_state_dict(load_file(path))
+        return lora

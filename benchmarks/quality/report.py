@@ -1,0 +1,127 @@
+"""The tables and plots."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from ata_engine.figures import sheet
+from ata_engine.pictures import to_pil
+
+from .analysis import EQUAL_CHANGE, STEP_BACK, Sample, estimate
+from .methods import EDITOR, PUBLISHED, WORD
+from .protocol import STRIP
+from .trials import Results, Scores, Trial
+
+Column = Callable[[Sample, str], float]
+
+
+def _cell(scores: Scores, figure: Callable[[Sample], float], form: str) -> str:
+    value, low, high = estimate(scores, figure)
+    return "n/a" if np.isnan(value) else f"{value:{form}} ({low:{form}}, {high:{form}})"
+
+
+def _table(scores: Scores, methods: Sequence[str], columns: dict[str, tuple[Column, str]]) -> str:
+    rows = [["Method", *columns], ["---"] * (len(columns) + 1)]
+    for method in methods:
+        cells = (_cell(scores, _for(method, column), form) for column, form in columns.values())
+        rows.append([method, *cells])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _for(method: str, column: Column) -> Callable[[Sample], float]:
+    return lambda sample: column(sample, method)
+
+
+def _drifts(results: Results) -> list[str]:
+    return [name for name in next(iter(results.singles.values())) if name.startswith("drift")]
+
+
+def _advantage(sample: Sample, measure: str) -> float:
+    return sample.at_equal_change(PUBLISHED, measure) / sample.at_equal_change(EDITOR, measure)
+
+
+def tables(results: Results, methods: Sequence[str]) -> str:
+    singles, whole = results.singles, Sample(results.singles)
+    table = partial(_table, singles, methods)
+    at_equal = {
+        name.removeprefix("drift ").capitalize(): (
+            partial(Sample.at_equal_change, measure=name),
+            form,
+        )
+        for name, form in [*((name, ".3f") for name in _drifts(results)), ("well formed", ".0%")]
+    }
+    advantages = (
+        f"{name.removeprefix('drift ')} {_cell(singles, partial(_advantage, measure=name), '.1f')}"
+        for name in _drifts(results)
+    )
+    words = (f"{a} {whole.values(WORD, a, 1.0, a).mean():+.3f}" for a in whole.attributes)
+    sections = {
+        f"Drift at {EQUAL_CHANGE:.0%} of the word's change": table(at_equal)
+        + f"\n\nTimes less drift in our editor than in ATA as published: {', '.join(advantages)}.",
+        "Reach at strength 1": table(
+            {a: (partial(Sample.reach, attribute=a), ".0%") for a in whole.attributes}
+        )
+        + f"\n\nThe word's own change: {', '.join(words)}.",
+        "Along the slider": table(
+            {
+                "Strips that never step back": (lambda s, m: s.steady_strips(m, STEP_BACK), ".1%"),
+                "The same, with no tolerance": (lambda s, m: s.steady_strips(m, 0), ".1%"),
+                "Largest pixel change at 0.01, of 255": (Sample.jump, ".1f"),
+                "Well formed at 1": (lambda s, m: s.mean(m, 1.0, "well formed"), ".0%"),
+                "Well formed at 3": (lambda s, m: s.mean(m, 3.0, "well formed"), ".0%"),
+            }
+        ),
+        "Strength -1, and leakage": table(
+            {a: (partial(Sample.reach, attribute=a, strength=-1.0), ".0%") for a in whole.local}
+            | {
+                f"Leakage at {s:+g}": (partial(Sample.leakage, strength=s), ".1%")
+                for s in (1.0, -1.0)
+            }
+        ),
+        "Two sliders": table({"Least share of its own effect kept": (Sample.kept_in_stack, ".0%")}),
+    }
+    if results.pairs:
+        other: dict[str, tuple[Column, str]] = {
+            "Change of the other one": (Sample.other_subject, ".0%")
+        }
+        sections["Two subjects"] = _table(results.pairs, methods, other)
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
+
+
+def plot(results: Results, methods: Sequence[str], title: str, path: Path) -> None:
+    whole, drifts = Sample(results.singles), _drifts(results)
+    attributes = whole.local or whole.attributes
+    figure = Figure((1 + 3.4 * len(attributes), 1.2 + 2.4 * len(drifts)), layout="constrained")
+    grid = figure.subplots(len(drifts), len(attributes), squeeze=False, sharex=True, sharey="row")
+    for row, drift in zip(grid, drifts, strict=True):
+        row[0].set_ylabel(drift)
+        for axes, attribute in zip(row, attributes, strict=True):
+            for method in methods:
+                style = {"color": "black", "linewidth": 2.5} if method == EDITOR else {}
+                points = whole.curve(method, attribute, drift)[: len(STRIP) + 1]
+                axes.plot(*points.T, "o-", markersize=4, label=method, **style)
+            axes.set_xlabel(f"{attribute}: change, where the word is 1")
+            axes.label_outer()
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.suptitle(f"{title}; strengths 0.25 to 2")
+    figure.savefig(path, dpi=90)
+
+
+def strips(results: Results, methods: Sequence[str], attribute: str, path: Path) -> None:
+    """The first source under every method, a row each."""
+    sliders = [method for method in methods if method != WORD]
+    assert results.first_source is not None
+    columns = {
+        f"{strength:g}": torch.cat(
+            [
+                results.examples.get(Trial(method, (attribute,), strength), results.first_source)
+                for method in sliders
+            ]
+        )
+        for strength in (-1.0, 0.0, *STRIP, 3.0)
+    }
+    to_pil(sheet(columns, f"{attribute}. Rows: {', '.join(sliders)}")[0]).save(path)
