@@ -17,11 +17,14 @@ from .model import Model
 
 # Strength levels off towards 2.2, beyond which pictures fall apart.
 SOFTNESS = 2.0
+# Backwards there is no prediction to move towards, so the model's world ends sooner.
+BACKWARDS = 0.5
 
 
 def levelled(strength: float) -> float:
-    """Keeps 0, 1 and -1 as they are."""
-    return math.tanh(strength / SOFTNESS) / math.tanh(1 / SOFTNESS)
+    """Keeps 0 and 1 as they are."""
+    level = math.tanh(strength / SOFTNESS) / math.tanh(1 / SOFTNESS)
+    return level if level > 0 else BACKWARDS * level
 
 
 class Sliders:

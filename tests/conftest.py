@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 import ata_engine as ata
+from ata_engine.demo.world import Scene, Subject, draw
+from ata_engine.pictures import from_pil
 from support.checkpoints import write_small_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -48,3 +50,20 @@ def server(comfyui, tmp_path_factory):
     base = tmp_path_factory.mktemp("comfyui")
     with running_server(comfyui, base, "--extra-model-paths-config", config) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def directions(demo):
+    """Each learned from one drawing of a cat, on five scales to save time."""
+    cats = {
+        "fat": ("A fat cat on the ground.", Scene((Subject("cat", fat=0.9),))),
+        "furry": ("A furry cat on the ground.", Scene((Subject("cat", furry=0.9, hue=0.6),))),
+        "night": ("A cat on the ground at night.", Scene((Subject("cat"),), night=0.9)),
+    }
+    pairs = {
+        name: ata.train_delta_mod(
+            demo, from_pil(draw(scene)), "A cat on the ground.", text, scales=5
+        )
+        for name, (text, scene) in cats.items()
+    }
+    return {name: ata.subtract(pair.general, pair.specific) for name, pair in pairs.items()}

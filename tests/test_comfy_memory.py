@@ -42,7 +42,9 @@ def learn_and_draw(comfy, model):
     pair = comfy.ata.train_delta_mod(model, PHOTO.clone(), "A cat.", "A fat cat.", steps=2)
     fat = comfy.ata.subtract(pair.general, pair.specific)
     chair = model.encode("A chair.").apply(fat, "chair", 20)
-    return fat.vector, comfy.ata.generate(model, chair, negative="Blur")
+    drawn = comfy.ata.generate(model, chair, negative="Blur")
+    edits = [comfy.ata.edit(model, drawn, chair, mask=mask) for mask in (None, torch.ones(8, 8))]
+    return comfy.ata.direction_from_text(model, "A cat.", "A fat cat.").step, fat.step, drawn, edits
 
 
 def assert_same(first, second):
@@ -98,7 +100,7 @@ def test_offloaded_weights_reach_the_device_before_use(comfy, small_files, monke
         monkeypatch.setitem(comfy.adapter._DEVICES, part, devices)
     model = load(comfy, small_files, dtype=torch.float8_e4m3fn)
     with StrictMeta():
-        _, pictures = learn_and_draw(comfy, model)
+        *_, pictures, _ = learn_and_draw(comfy, model)
     assert pictures.shape == (1, 96, 96, 3)
     assert {p.device.type for p in model.transformer.blocks.parameters()} == {"cpu", "meta"}
 

@@ -46,6 +46,8 @@ def test_learning_and_sampling_in_the_devices_own_type(small_files):
     assert sum(pair.losses[-1]) < sum(pair.losses[0])
     chair = model.encode("Chair.").apply(ata.subtract(pair.general, pair.specific), "chair")
     assert ata.generate(model, chair, negative="Blur", ratio=1.5).shape == (1, 96, 64, 3)
+    edited = ata.edit(model, photo[:, :70], chair)
+    assert edited.shape == (1, 70, 96, 3) and not edited.equal(photo[:, :70])
 
 
 @pytest.mark.skipif(DEVICE.type != "cuda", reason="reads CUDA's allocator")
@@ -57,6 +59,8 @@ def test_the_2b_model_fits_at_1024_px(dtype, tmp_path):
     torch.cuda.reset_peak_memory_stats()
     photo = ata.generate(model, model.encode(PROMPTS[1]))
     assert photo.shape == (1, 1024, 1024, 3)
+    chair = model.encode("A chair.").apply(ata.direction_from_text(model, *PROMPTS), "chair")
+    assert ata.edit(model, photo, chair).shape == photo.shape
     assert torch.cuda.max_memory_allocated() < 10 * GB
     assert ata.train_delta_mod(model, photo, *PROMPTS, steps=2).general.vector.any()
     assert torch.cuda.max_memory_allocated() < 16 * GB

@@ -55,6 +55,13 @@ def test_no_frozen_matrix_is_saved_for_backward(small_files, dtype):
     assert len(saved_shapes(recompute=True)) < len(everything) / 5
 
 
+def test_the_papers_start_is_no_direction_at_all(small):
+    for start_from_words, expected in ((False, 0), (True, 1)):
+        pair = learn(small, steps=1, learning_rate=1e-9, start_from_words=start_from_words)
+        words = ata.direction_from_text(small, *PROMPTS).vector
+        torch.testing.assert_close(pair.general.vector, expected * words)
+
+
 def test_a_mask_moves_the_loss_to_its_part(small):
     mask = torch.zeros(1, 50, 50)
     mask[:, :, :20] = 1

@@ -22,6 +22,7 @@ FAT = ata.Direction(
     "fedcba9876543210",
     {"method": "Delta-Mod", "steps": 5},
     torch.arange(36, dtype=torch.uint8).view(3, 4, 3),
+    gain=1.5,
 )
 THIN = replace(FAT, vector=-FAT.vector)
 

@@ -19,6 +19,7 @@ NODES = [
     "ATASaveDirection",
     "ATALoadDirection",
     "ATADirectionFromText",
+    "ATAEdit",
 ]
 PROMPTS = ("A cat on the ground.", "A fat cat on the ground.")
 
@@ -74,9 +75,9 @@ def test_progress_previews_and_chosen_words_reach_the_page(server):
 
 
 def test_a_new_strength_runs_only_the_slider_and_the_sampler(server):
-    first = Chairs(server, strength=9.0)
+    first = Chairs(server, strength=0.5)
     before = server.pictures(server.run(first.graph.prompt()), first.result)
-    second = Chairs(server, strength=30.0)
+    second = Chairs(server, strength=3.0)
     run = server.run(second.graph.prompt())
     ran = set(second.graph.nodes) - run.cached
     assert ran == {second.applied.node, second.sampler.node, second.result}
@@ -148,6 +149,25 @@ def test_nodes_give_what_python_gives(server, small, inputs, mask):
     expected = ata.generate(small, chair, negative="Blur", ratio=2 / 3, **settings)
     assert pictures.shape == (2, 64, 96, 3)
     assert (to_bytes(pictures).int() - to_bytes(expected)).abs().max() <= 1  # ComfyUI rounds down
+
+
+def test_the_edit_node_keeps_what_a_mask_leaves_out(server):
+    chairs = Chairs(server, strength=2.0)
+    graph = chairs.graph
+    black, white = (
+        graph.add("SolidMask", value=v, width=w, height=96) for v, w in ((0, 96), (1, 48))
+    )
+    mask = graph.add("MaskComposite", destination=black, source=white, operation="add")
+    edit = graph.add(
+        "ATAEdit", model=chairs.model, image=chairs.plain, conditioning=chairs.applied, mask=mask
+    )
+    shown = [chairs.plain, edit, graph.add("MaskToImage", mask=edit[1])]
+    nodes = [graph.add("PreviewImage", images=images).node for images in shown]
+    run = server.run(graph.prompt())
+    source, edited, region = (server.pictures(run, node) for node in nodes)
+    assert torch.equal(edited[:, :, 48:], source[:, :, 48:]) and not torch.equal(edited, source)
+    assert region[:, :, :48].min() == 1 and region[:, :, 48:].max() == 0
+    assert run.steps[edit.node] == (4, 4) and edit.node in run.previews
 
 
 def test_a_saved_direction_loads_and_a_replaced_file_is_noticed(server):

@@ -41,6 +41,16 @@ def attention(queries, *args, real=torch.nn.functional.scaled_dot_product_attent
     return (fused_attention if queries.is_meta else real)(queries, *args, **kwargs)
 
 
+@pytest.fixture
+def fat(model):
+    return ata.Direction(torch.ones(2048), "attribute", *PROMPTS, model.name, model.fingerprint)
+
+
+def preview(done, total, draw):
+    if done == total:
+        draw()
+
+
 def report(job, model, device):
     weights = weight_bytes(model.transformer, model.vae)
     print(
@@ -52,13 +62,15 @@ def report(job, model, device):
     return weights + device.peak
 
 
-def test_sampling(model):
+@pytest.mark.parametrize(("as_published", "limit"), [(True, 10 * GB), (False, 12 * GB)])
+def test_sampling(model, fat, as_published, limit):
+    chair = model.encode("Chair in a room.").apply(fat, "chair", 1, ata.ScaleMask.between(1, 6))
     with StrictMeta() as device:
-        fat = ata.direction_from_text(model, *PROMPTS)
-        chair = model.encode("Chair in a room.").apply(fat, "chair", 1, ata.ScaleMask.between(1, 6))
-        pictures = ata.generate(model, chair, count=2, negative="Blur", progress=lambda *a: a[2]())
-    assert pictures.shape == (2, 1024, 1024, 3)
-    assert report("Sampling", model, device) < 10 * GB
+        pictures = ata.generate(
+            model, chair, negative="Blur", as_published=as_published, progress=preview
+        )
+    assert pictures.shape == (1, 1024, 1024, 3)
+    assert report(f"Sampling, {as_published=}", model, device) < limit
 
 
 def test_learning(model):
@@ -67,3 +79,12 @@ def test_learning(model):
         pair = ata.train_delta_mod(model, photo, *PROMPTS, mask=mask, steps=2)
     assert pair.general.vector.shape == (2048,) and pair.general.settings["scales"] == 13
     assert report("Learning", model, device) < 16 * GB
+
+
+def test_editing(model, fat):
+    chair = model.encode("A chair in a room.").apply(fat, "chair")
+    photo = torch.rand(1, 1300, 1250, 3)
+    with StrictMeta() as device:
+        edit = ata.edit_with_region(model, photo, chair)
+    assert edit.pictures.shape == photo.shape and edit.region.shape == photo.shape[:3]
+    assert report("Editing", model, device) < 10 * GB

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import ata_engine as ata
-from ata_engine import sampling
+from ata_engine import batches
 from ata_engine.infinity.noise import thresholds
 from ata_engine.infinity.scales import GRIDS
 from ata_engine.infinity.transformer import Transformer
@@ -35,7 +35,7 @@ def test_picture_i_has_the_noise_of_seed_plus_i(small, chair, monkeypatch):
     assert batch.shape == (3, 96, 96, 3) and batch.min() >= 0 and batch.max() <= 1
     assert same(ata.generate(small, chair, seed=7)[0], batch[2])
     assert not same(batch[0], batch[1])
-    monkeypatch.setattr(sampling, "BATCH_BYTES", 1)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
     assert same(ata.generate(small, chair, seed=5, count=3), batch)
 
 
@@ -82,25 +82,43 @@ def test_applying_changes_no_input_and_order_does_not_matter(small, chair, fat, 
     assert torch.equal(ata.generate(small, chair), plain)
 
 
+@pytest.mark.parametrize("as_published", [False, True])
 @pytest.mark.parametrize("text", ["A chair.", "Chair."])
-def test_no_strength_is_no_change(small, fat, text):
+def test_no_strength_is_no_change(small, fat, text, as_published):
     chair = small.encode(text)
     plain = ata.generate(small, chair)
-    assert torch.equal(ata.generate(small, chair.apply(fat, "chair", 0)), plain)
-    masked = chair.apply(fat, "chair", 9, ata.ScaleMask.of([0, 0]))
-    assert torch.equal(ata.generate(small, masked), plain)
-    assert same(ata.generate(small, chair.apply(fat, "chair", 1e-6)), plain)
-    assert not same(ata.generate(small, chair.apply(fat, "chair", 9)), plain)
+
+    def drawn(*arguments):
+        return ata.generate(small, chair.apply(fat, "chair", *arguments), as_published=as_published)
+
+    assert torch.equal(drawn(0), plain)
+    assert torch.equal(drawn(9, ata.ScaleMask.of([0, 0])), plain)
+    assert same(drawn(1e-6), plain)
+    assert not same(drawn(9), plain)
 
 
-def test_a_scale_mask_leaves_earlier_scales_alone(small, chair, fat):
+def test_one_slider_at_strength_one_is_the_papers(small, chair, fat):
+    def drawn(strength):
+        applied = chair.apply(fat, "chair", strength)
+        return [ata.generate(small, applied, as_published=choice) for choice in (False, True)]
+
+    assert same(*drawn(1)) and not same(*drawn(-1))
+
+
+@pytest.mark.parametrize("as_published", [False, True])
+def test_a_scale_mask_leaves_earlier_scales_alone(small, chair, fat, as_published):
     def previews(conditioning):
         drawn = []
-        ata.generate(small, conditioning, progress=lambda done, total, draw: drawn.append(draw()))
+        ata.generate(
+            small,
+            conditioning,
+            as_published=as_published,
+            progress=lambda done, total, draw: drawn.append(draw()),
+        )
         return drawn
 
     late = previews(chair.apply(fat, "chair", 30, ata.ScaleMask.between(3, 4)))
-    assert list(map(torch.equal, late, previews(chair))) == [True, True, False, False]
+    assert list(map(same, late, previews(chair))) == [True, True, False, False]
 
 
 def test_text_keys_and_values_are_computed_once(small, chair, fat, monkeypatch):

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from .. import figures, pictures
 from ..directions import subtract
+from ..editing import edit
 from ..learning import train_delta_mod
 from ..model import Model
 from ..progress import Progress
@@ -20,8 +21,9 @@ def fat_chairs(model: Model, seed: int, progress: Progress | None = None) -> dic
     pair = train_delta_mod(model, cat, *prompts, progress=progress)
     fat = subtract(pair.general, pair.specific)
     chair = model.encode("A chair in a room.")
+    chairs = generate(model, chair, seed, count=3)
     return {"the one reference": cat} | {
-        f"strength {strength:g}": generate(model, chair.apply(fat, "chair", strength), seed, 3)
+        f"strength {strength:g}": edit(model, chairs, chair.apply(fat, "chair", strength))
         for strength in STRENGTHS
     }
 

@@ -43,9 +43,8 @@ def peak(cells: Tensor) -> Tensor:
     return cells.amax((2, 3), keepdim=True).clamp_min(1e-9)
 
 
-def quantile(cells: Tensor, share: float) -> Tensor:
-    ordered = cells.flatten(1).sort().values
-    return ordered[:, int(share * ordered.shape[1]), None, None, None]
+def median(cells: Tensor) -> Tensor:
+    return cells.flatten(1).median(1).values.view(-1, 1, 1, 1)
 
 
 def fill_gaps(cells: Tensor) -> Tensor:

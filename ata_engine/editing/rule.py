@@ -7,27 +7,38 @@ mean the same on every model.
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..infinity.bits import Quantizer
 from ..sliders import Sliders
 from . import maps
-from .source import Source
+from .source import Place, Source
 
 GUIDANCE = 2.3  # as cfg does for a written word
-LAYOUT_SCALES = 2  # 1 x 1 and 2 x 2, which move only for a change as large as day to night
-LAYOUT_CHANGE = (0.4, 1.0)
+# Expectations are taken at this temperature, so that bits the model is sure of can still move.
+TEMPERATURE = 1.6
+LAYOUT_SCALES = 2  # 1 x 1 and 2 x 2, which only a global edit moves
 FIRST_FRESH_SCALE = 3
 LARGEST_CODE = 1.5
 
 # Shares of the strongest change in the picture, at the default `keep` of 0.5.
-LET_GO = (0.35, 0.7)
-REGION = (0.25, 0.5)
-# An edit is global if even the calmest fifth of the picture changes by this much.
-EVERYWHERE = (0.5, 1.0)
+REGION = (0.3, 0.6)
+# An edit is global if it changes the first scale, the picture's mean, this much.
+EVERYWHERE = (0.25, 0.6)
 # Detail is stale where the model now expects something else, or where the picture has moved.
 STALE_EXPECTATION = (0.1, 0.4)
 STALE_PICTURE = (0.6, 1.4)
+
+
+def _change_in_codes(old: Tensor, before: Tensor, after: Tensor) -> Tensor:
+    """How far the expected codes move when the log-odds go from `before` to `after`."""
+    # On the source's side: where the prompt expected day and the photo shows night, "less night"
+    # would otherwise have nothing left to move.
+    start = old * before.abs()
+    return ((start + after - before) / (2 * TEMPERATURE)).tanh() - (
+        start / (2 * TEMPERATURE)
+    ).tanh()
 
 
 class Rule:
@@ -44,59 +55,75 @@ class Rule:
         self.schedule = quantizer.schedule
         self.to_codes = quantizer.channels**0.5
         self.tightness = max(2 * keep, 1e-3)
-        if mask is None:
-            by_subject = {a.slot.subject: a.slot for a in sliders.applied}
-            found = {subject: source.territory(slot) for subject, slot in by_subject.items()}
-            self.territories = [found[a.slot.subject] for a in sliders.applied]
-        else:
-            self.territories = [mask] * len(sliders.applied)
+        slots = {a.slot.subject: a.slot for a in sliders.applied}
+        places = {
+            subject: source.locate(slot) if mask is None else Place(mask, mask)
+            for subject, slot in slots.items()
+        }
+        self.territories = [places[a.slot.subject].territory for a in sliders.applied]
+        self.bodies = torch.stack([place.body for place in places.values()]).amax(0)
         self.allowed = torch.stack(self.territories).amax(0)
         self.everywhere = self.allowed.new_zeros(len(self.allowed), 1, 1, 1)
         self.redrawn = torch.zeros_like(source.total[:, :1])
 
     def choose(self, log_odds: Tensor, inputs: Tensor, scale: int) -> Tensor:
         grid = self.schedule.grids[scale]
-        wanted = log_odds[0] + GUIDANCE * self._shift(log_odds, scale)
-        change = (wanted / 2).tanh() - (self.source.log_odds[scale] / 2).tanh()
-        surprise = change.square().mean(2, keepdim=True).sqrt()
-        codes = self.source.bits[scale] * 2.0 - 1
-        if scale < LAYOUT_SCALES:
-            return (codes + change * maps.ramp(surprise / self.tightness, LAYOUT_CHANGE) + 1) / 2
-
+        old = self.source.bits[scale] * 2.0 - 1
         moved = (inputs - self.source.inputs[scale]) * self.to_codes
-        if scale == LAYOUT_SCALES:
-            calmest = maps.quantile(maps.size_of(maps.from_tokens(moved, grid), self.schedule), 0.2)
-            self.everywhere = maps.ramp(calmest, EVERYWHERE)
-        ahead = maps.size_of(maps.from_tokens(moved + change, grid), self.schedule)
-        codes = codes + change - moved * (1 - maps.to_tokens(self._region(ahead, LET_GO), grid))
-
-        if scale >= FIRST_FRESH_SCALE:
-            # A global change moves every code, yet leaves the shapes where they are.
-            displaced = maps.ramp(maps.fill_gaps(ahead), STALE_PICTURE) * (1 - self.everywhere)
-            stale = maps.ramp(surprise, STALE_EXPECTATION).maximum(maps.to_tokens(displaced, grid))
-            fresh = stale * maps.to_tokens(self._region(ahead, REGION), grid)
-            codes = codes.lerp((wanted > self.noise[scale]) * 2.0 - 1, fresh)
-            spread = maps.resize(maps.from_tokens(fresh, grid), self.source.latent_grid)
-            self.redrawn = self.redrawn.maximum(spread)
+        wanted = log_odds[0] + GUIDANCE * self._shift(log_odds, scale)
+        change = _change_in_codes(old, self.source.log_odds[scale], wanted)
+        if scale == 0:
+            size = change.square().mean((1, 2)).sqrt().view(-1, 1, 1, 1)
+            self.everywhere = maps.ramp(size, EVERYWHERE)
+        if scale < LAYOUT_SCALES:
+            codes = old + change * self.everywhere[:, 0]
+        else:
+            codes = old + change
+            ahead = maps.size_of(maps.from_tokens(moved + change, grid), self.schedule)
+            region = maps.to_tokens(self._region(ahead), grid)
+            codes = codes - moved * (1 - region)
+            if scale >= FIRST_FRESH_SCALE:
+                fresh = region * self._staleness(change, ahead, scale)
+                codes = codes.lerp((wanted > self.noise[scale]) * 2.0 - 1, fresh)
+                spread = maps.resize(maps.from_tokens(fresh, grid), self.source.latent_grid)
+                self.redrawn = self.redrawn.maximum(spread)
+            before = self.source.inputs[scale] * self.to_codes + old
+            codes = codes - self._sideways(before, moved + codes - old, region, scale)
         return (codes.clamp(-LARGEST_CODE, LARGEST_CODE) + 1) / 2
 
     def final_region(self, latent: Tensor) -> Tensor:
-        return self._region(maps.size_of(latent - self.source.total, self.schedule), REGION)
+        return self._region(maps.size_of(latent - self.source.total, self.schedule))
 
     def _shift(self, log_odds: Tensor, scale: int) -> Tensor:
         shifts = self.sliders.shifts(log_odds, scale)
         if scale >= LAYOUT_SCALES:
             grid = self.schedule.grids[scale]
-            places = (maps.to_tokens(self._widened(each), grid) for each in self.territories)
+            places = (maps.to_tokens(each, grid) for each in self.territories)
             shifts = [shift * place for shift, place in zip(shifts, places, strict=True)]
         return torch.stack(shifts).sum(0)
 
-    def _region(self, change: Tensor, shares: tuple[float, float]) -> Tensor:
+    def _region(self, change: Tensor) -> Tensor:
         if self.mask is not None:
             return self.mask
-        change = maps.fill_gaps(change * self.allowed)
-        found = maps.ramp(change / maps.peak(change) / self.tightness, shares)
-        return self._widened(found * self.allowed)
+        change = change * self.allowed
+        # The whole subject may follow: a cat that grows taller has to lose its old face.
+        shares = maps.fill_gaps((change / maps.peak(change)).maximum(self.bodies))
+        found = maps.ramp(shares / self.tightness, REGION)
+        return (found * self.allowed).maximum(self.everywhere)
 
-    def _widened(self, cells: Tensor) -> Tensor:
-        return cells if self.mask is not None else cells.maximum(self.everywhere)
+    def _staleness(self, change: Tensor, ahead: Tensor, scale: int) -> Tensor:
+        surprised = maps.ramp(change.square().mean(2, keepdim=True).sqrt(), STALE_EXPECTATION)
+        # A global change moves every code, yet leaves the shapes where they are.
+        displaced = maps.ramp(maps.fill_gaps(ahead), STALE_PICTURE) * (1 - self.everywhere)
+        return surprised.maximum(maps.to_tokens(displaced, self.schedule.grids[scale]))
+
+    def _sideways(self, before: Tensor, difference: Tensor, region: Tensor, scale: int) -> Tensor:
+        """The part of a difference that only slides the region left or right.
+
+        Up and down are left free, since a thing that grows taller stays on the ground.
+        """
+        halfway = maps.from_tokens(before + difference / 2, self.schedule.grids[scale])
+        padded = F.pad(halfway, (1, 1, 0, 0), mode="replicate")
+        slope = (padded[..., 2:] - padded[..., :-2]).flatten(2).transpose(1, 2)
+        along, total = ((region * slope * x).sum((1, 2), keepdim=True) for x in (difference, slope))
+        return region * slope * along / total.clamp_min(1e-6)

@@ -1,6 +1,7 @@
 """The picture being edited, as the model sees it. Nothing here depends on a strength."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,6 +19,11 @@ FAINTEST_CLAIM = 0.03
 OWN_SHARE = (0.3, 0.6)
 
 
+class Place(NamedTuple):
+    body: Tensor  # 1 where the subject is most surely
+    territory: Tensor  # 0 around the other things that the prompt names, and 1 elsewhere
+
+
 class Source:
     def __init__(self, model: Model, quantizer: Quantizer, pictures: Tensor, prompt: Text) -> None:
         self.transformer, self.schedule, self.prompt = model.transformer, quantizer.schedule, prompt
@@ -29,23 +35,23 @@ class Source:
         self.bits = [bits.to(model.device) for bits in pyramid.bits]
         self.log_odds = self._predict(prompt, self.schedule.count)
 
-    def territory(self, slot: Slot) -> Tensor:
-        """A map that is 0 around the other things that the prompt names, and 1 elsewhere.
-
-        A thing is where predictions change most when its word is hidden.
-        """
-        others = other_subjects(slot)
-        if not others or self.schedule.count <= LOCATING_SCALES.start:
-            return self.total.new_ones(len(self.total), 1, *maps.grid_of(self.schedule))
-        own, rival = self._claim(slot.subject_tokens), self._claim(others)
+    def locate(self, slot: Slot) -> Place:
+        """A thing is where predictions change most when its word is hidden."""
+        own = self._claim(slot.subject_tokens)
+        body = own / maps.peak(own)
+        own, rival = (
+            maps.blur(maps.blur(c, 5), 5) for c in (own, self._claim(other_subjects(slot)))
+        )
         own = own + FAINTEST_CLAIM * maps.peak(own)
-        return maps.ramp(own / (own + rival), OWN_SHARE)
+        return Place(body, maps.ramp(own / (own + rival), OWN_SHARE))
 
     def _claim(self, tokens: list[int]) -> Tensor:
+        count = min(LOCATING_SCALES.stop, self.schedule.count)
+        if not tokens or count <= LOCATING_SCALES.start:
+            return self.total.new_zeros(len(self.total), 1, *maps.grid_of(self.schedule))
         presence = torch.ones(self.prompt.aligned.shape[:2])
         presence[:, tokens] = 0
         hidden = replace(self.prompt, presence=presence.to(self.total))
-        count = min(LOCATING_SCALES.stop, self.schedule.count)
         without = self._predict(hidden, count)
         changes = (
             maps.from_tokens(
@@ -55,7 +61,7 @@ class Source:
         )
         claim = torch.stack([maps.size_of(change, self.schedule) for change in changes]).mean(0)
         # A word such as "room" matters a little everywhere, and so claims no place.
-        return maps.blur(maps.blur((claim - maps.quantile(claim, 0.5)).clamp_min(0), 5), 5)
+        return (claim - maps.median(claim)).clamp_min(0)
 
     def _predict(self, prompt: Text, scales: int) -> tuple[Tensor, ...]:
         inputs = [tokens[None] for tokens in self.inputs[:scales]]

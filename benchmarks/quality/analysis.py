@@ -81,7 +81,7 @@ class Sample:
             steady = (
                 (np.diff(strip, axis=0, prepend=0) >= -tolerance).all(0) if len(strip) else np.nan
             )
-            shares.append(np.mean(steady))
+            shares.append(float(np.mean(steady)))
         return _mean(shares)
 
     def mean(self, method: str, strength: float, measure: str) -> float:

@@ -20,7 +20,10 @@ WORD = "The word in the prompt"
 PUBLISHED = "ATA as published"
 SAMPLER = "Our sampler"
 EDITOR = "Our editor"
-PAPER_RECIPE = {"steps": 500, "start_from_words": False}
+RECIPES: dict[str, dict[str, Any]] = {
+    "ours": {},
+    "paper": {"steps": 500, "start_from_words": False},
+}
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,7 @@ class Methods:
         elif not path.exists():
             shown = REFERENCE.written(attribute if attribute == GLOBAL else f"very {attribute}")
             picture = ata.generate(self.model, self.model.encode(shown), self.seed)
-            options: dict[str, Any] = PAPER_RECIPE if recipe == "paper" else {}
-            pair = ata.train_delta_mod(self.model, picture, *prompts, **options)
+            pair = ata.train_delta_mod(self.model, picture, *prompts, **RECIPES[recipe])
             ata.subtract(pair.general, pair.specific).save(path)
         return ata.Direction.load(path)
 

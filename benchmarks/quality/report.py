@@ -1,6 +1,6 @@
 """The tables and plots."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def _cell(scores: Scores, figure: Callable[[Sample], float], form: str) -> str:
     return "n/a" if np.isnan(value) else f"{value:{form}} ({low:{form}}, {high:{form}})"
 
 
-def _table(scores: Scores, methods: Sequence[str], columns: dict[str, tuple[Column, str]]) -> str:
+def _table(scores: Scores, methods: Sequence[str], columns: Mapping[str, tuple[Column, str]]) -> str:
     rows = [["Method", *columns], ["---"] * (len(columns) + 1)]
     for method in methods:
         cells = (_cell(scores, _for(method, column), form) for column, form in columns.values())

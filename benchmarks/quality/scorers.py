@@ -11,8 +11,8 @@ from ata_engine.demo.measure import measure, subject_cover
 from .form import deformity
 from .protocol import Thing
 
-# Set on the tuning split: see docs/benchmarks.md.
-MAX_DEFORMITY = 0.25
+# On the tuning split, 99% of the model's own pictures stay below this.
+MAX_DEFORMITY = 0.21
 
 
 class Scorer(Protocol):

@@ -56,25 +56,38 @@ class Example:
         )
         return self.graph.add("ATASubtract", 2, general=pair[0], specific=pair[1])
 
-    def slide(self, chair: Output, direction: Output, title: str, strength: float) -> Output:
-        inputs = {"conditioning": chair, "direction": direction, "strength": strength}
-        return self.graph.add("ATAApply", 3, title, subject="chair", **inputs)
+    def photo(self, title: str, file: str, stand_in: str) -> Output:
+        """The demo draws its own, so that its workflows run as they are."""
+        if self.variant is not DEMO:
+            return self.graph.add("LoadImage", 1, title, image=file)
+        drawn = {"model": self.model, "conditioning": self.prompt(1, stand_in)}
+        return self.graph.add("InfinitySampler", 1, f"Stands in for: {title.lower()}", **drawn)
 
-    def show(self, column: int, title: str, chair: Output) -> None:
+    def slide(self, prompt: Output, direction: Output, title: str, **inputs: str | float) -> Output:
+        return self.graph.add(
+            "ATAApply", 3, title, conditioning=prompt, direction=direction, **inputs
+        )
+
+    def draw_chairs(self) -> tuple[Output, Output]:
+        """Their prompt and their pictures."""
+        chair = self.prompt(3, "A chair in a room.")
         inputs = {"model": self.model, "conditioning": chair, "count": self.variant.count}
-        pictures = self.graph.add("InfinitySampler", column, None, **inputs)
-        self.graph.add("PreviewImage", column, title, images=pictures)
+        pictures = self.graph.add("InfinitySampler", 4, "Draw the chair", **inputs)
+        self.graph.add("PreviewImage", 4, "Plain", images=pictures)
+        return chair, pictures
+
+    def edit(self, column: int, title: str, pictures: Output, sliders: Output) -> Output:
+        edited = self.graph.add(
+            "ATAEdit", column, model=self.model, image=pictures, conditioning=sliders
+        )
+        self.graph.add("PreviewImage", column, title, images=edited)
+        return edited
 
 
 def learn_fat(object_info: Json, variant: Variant) -> Graph:
-    note = (
-        'Learns "fat" from one picture and saves it. Load Direction then offers it in any workflow.'
-    )
+    note = 'Learns "fat" from one picture and saves it. Load Direction then offers it.'
     example = Example(object_info, variant, note)
-    if variant is DEMO:
-        cat = example.draw_cat("fat")
-    else:
-        cat = example.graph.add("LoadImage", 1, "Your photo of a fat cat", image="fat_cat.png")
+    cat = example.photo("Your fat cat", "fat_cat.png", "A very fat cat on the ground.")
     fat = example.learn("fat", cat)
     example.graph.add("ATASaveDirection", 3, direction=fat, name=f"{variant.suffix}/fat")
     return example.graph
@@ -83,14 +96,14 @@ def learn_fat(object_info: Json, variant: Variant) -> Graph:
 def fat_chair(object_info: Json, variant: Variant) -> Graph:
     note = (
         'Draws a fat cat, learns "fat" from it, and applies that to a chair. To learn from your '
-        "own photo, connect Load Image to the learning node. A new strength redraws only the chair."
+        "own photo, connect Load Image to the learning node. A new strength runs only the edit."
     )
     example = Example(object_info, variant, note)
     fat = example.learn("fat", example.draw_cat("fat"))
-    chair = example.prompt(3, "A chair in a room.")
-    example.show(4, "Plain", chair)
-    example.show(5, "A little fat", example.slide(chair, fat, "A little fat", 0.5))
-    example.show(6, "Fat", example.slide(chair, fat, "Fat", 1.0))
+    chair, pictures = example.draw_chairs()
+    for column, title, strength in ((5, "A little fat", 0.5), (6, "Fat", 1.0)):
+        slider = example.slide(chair, fat, title, subject="chair", strength=strength)
+        example.edit(column, title, pictures, slider)
     return example.graph
 
 
@@ -99,17 +112,36 @@ def fat_furry_chair(object_info: Json, variant: Variant) -> Graph:
     example = Example(object_info, variant, note)
     fat = example.learn("fat", example.draw_cat("fat"))
     furry = example.learn("furry", example.draw_cat("furry"))
-    chair = example.prompt(3, "A chair in a room.")
-    fat_one = example.slide(chair, fat, "Fat", 1.0)
-    example.show(4, "Plain", chair)
-    example.show(5, "Fat", fat_one)
-    example.show(6, "Fat and furry", example.slide(fat_one, furry, "Furry", 1.0))
+    chair, pictures = example.draw_chairs()
+    fat_one = example.slide(chair, fat, "Fat", subject="chair")
+    example.edit(5, "Fat", pictures, fat_one)
+    example.edit(
+        6, "Fat and furry", pictures, example.slide(fat_one, furry, "Furry", subject="chair")
+    )
     return example.graph
+
+
+def edit_photo(object_info: Json, variant: Variant) -> Graph:
+    note = (
+        "Edits a photo of any size. Describe the photo as it is, and name the thing that should "
+        "change. Any saved direction can replace the one from text. To choose the region yourself, "
+        "connect a mask to the edit node."
+    )
+    example, scene = Example(object_info, variant, note), "A vase and a chair in a room."
+    graph = example.graph
+    photo = example.photo("Your photo", "photo.png", scene)
+    specific = "A furry cat on the ground."
+    furry = graph.add("ATADirectionFromText", 2, model=example.model, specific_prompt=specific)
+    graph.add("PreviewImage", 2, "Photo", images=photo)
+    slider = example.slide(example.prompt(3, scene), furry, "Furry", subject="chair")
+    edited = example.edit(4, "Edited", photo, slider)
+    graph.add("PreviewImage", 5, "Region", images=graph.add("MaskToImage", 5, mask=edited[1]))
+    return graph
 
 
 def workflows(object_info: Json) -> dict[str, Json]:
     return {
         f"{build.__name__}_{variant.suffix}": build(object_info, variant).workflow()
-        for build in (learn_fat, fat_chair, fat_furry_chair)
+        for build in (learn_fat, fat_chair, fat_furry_chair, edit_photo)
         for variant in (INFINITY_2B, DEMO)
     }

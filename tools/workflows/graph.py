@@ -14,6 +14,7 @@ SHOWN_HEIGHT = {
     "LoadImage": 260,
     "InfinitySampler": 150,
     "ATATrainDeltaMod": 150,
+    "ATAEdit": 150,
     "ATAApply": 50,
     "ATASaveDirection": 50,
 }
