@@ -1,5 +1,7 @@
 """The demo world, the demo model, and the method on it."""
 
+import subprocess
+import sys
 from random import Random
 
 import numpy as np
@@ -90,3 +92,11 @@ def test_the_recipe_runs_and_its_files_load(tmp_path):
     model = ata.load(*files, scales=7, device="cpu")
     assert np.isfinite(ata.generate(model, model.encode("A cat.")).numpy()).all()
     assert "Demo" not in model.name
+
+
+def test_the_manuals_example_runs(tmp_path):
+    page = (bundled.MODEL.parents[2] / "docs" / "python.md").read_text()
+    example = page.split("```python")[1].split("```")[0]
+    check = "assert same_chairs_fatter.shape == new_fat_chairs.shape == (4, 64, 64, 3)"
+    subprocess.run([sys.executable, "-c", example + check], cwd=tmp_path, check=True)
+    assert ata.Direction.load(tmp_path / "fat.safetensors").kind == "attribute"
