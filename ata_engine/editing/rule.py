@@ -11,14 +11,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..infinity.bits import Quantizer
-from ..sliders import Sliders
+from ..sliders import Sliders, levelled
 from . import maps
 from .source import Place, Source
 
-GUIDANCE = 2.3  # as cfg does for a written word
+GUIDANCE = 1.6  # as cfg does for a written word
+# The model resists a thing that is unusual in two ways, so sliders that meet push harder.
+CROWDING = 0.4
 # Expectations are taken at this temperature, so that bits the model is sure of can still move.
 TEMPERATURE = 1.6
-LAYOUT_SCALES = 2  # 1 x 1 and 2 x 2, which only a global edit moves
 FIRST_FRESH_SCALE = 3
 LARGEST_CODE = 1.5
 
@@ -72,16 +73,14 @@ class Rule:
         moved = (inputs - self.source.inputs[scale]) * self.to_codes
         wanted = log_odds[0] + GUIDANCE * self._shift(log_odds, scale)
         change = _change_in_codes(old, self.source.log_odds[scale], wanted)
-        if scale == 0:
-            size = change.square().mean((1, 2)).sqrt().view(-1, 1, 1, 1)
-            self.everywhere = maps.ramp(size, EVERYWHERE)
-        if scale < LAYOUT_SCALES:
+        if scale == 0:  # One token has no region, so only a global edit moves it.
+            size = change.square().mean((1, 2), keepdim=True).sqrt()
+            self.everywhere = maps.ramp(size, EVERYWHERE)[:, None]
             codes = old + change * self.everywhere[:, 0]
         else:
-            codes = old + change
             ahead = maps.size_of(maps.from_tokens(moved + change, grid), self.schedule)
             region = maps.to_tokens(self._region(ahead), grid)
-            codes = codes - moved * (1 - region)
+            codes = old + change - moved * (1 - region)
             if scale >= FIRST_FRESH_SCALE:
                 fresh = region * self._staleness(change, ahead, scale)
                 codes = codes.lerp((wanted > self.noise[scale]) * 2.0 - 1, fresh)
@@ -95,12 +94,14 @@ class Rule:
         return self._region(maps.size_of(latent - self.source.total, self.schedule))
 
     def _shift(self, log_odds: Tensor, scale: int) -> Tensor:
-        shifts = self.sliders.shifts(log_odds, scale)
-        if scale >= LAYOUT_SCALES:
-            grid = self.schedule.grids[scale]
-            places = (maps.to_tokens(each, grid) for each in self.territories)
-            shifts = [shift * place for shift, place in zip(shifts, places, strict=True)]
-        return torch.stack(shifts).sum(0)
+        shifts = torch.stack(self.sliders.shifts(log_odds, scale))
+        if scale == 0:
+            return shifts.sum(0)
+        places = [maps.to_tokens(each, self.schedule.grids[scale]) for each in self.territories]
+        strengths = zip(self.sliders.strengths[scale], places, strict=True)
+        pushes = torch.stack([abs(levelled(strength)) * place for strength, place in strengths])
+        crowd = pushes.sum(0) / pushes.amax(0).clamp_min(1e-9)
+        return (shifts * torch.stack(places)).sum(0) * crowd**CROWDING
 
     def _region(self, change: Tensor) -> Tensor:
         if self.mask is not None:

@@ -20,7 +20,7 @@ def main(
         typer.Option(help="By default pixels for the demo model, and blip for any other."),
     ] = None,
     split: Literal["report", "tune"] = "report",
-    seeds: Annotated[int, typer.Option(min=1, help="Pictures per prompt.")] = 8,
+    seeds: Annotated[int, typer.Option(min=1, help="Pictures per prompt.")] = 6,
     prompts: Annotated[int | None, typer.Option(min=1, help="Only the first prompts.")] = None,
     attribute: Annotated[list[str] | None, typer.Option(help="Only these attributes.")] = None,
     method: Annotated[list[str] | None, typer.Option(help="Only methods with this word.")] = None,

@@ -52,22 +52,24 @@ class Sample:
             ]
         )
 
-    def at_equal_change(self, method: str, measure: str) -> float:
-        """Where each attribute's curve first crosses EQUAL_CHANGE. The word has only one point."""
-        found = []
-        for attribute in self.local:
-            curve = self.curve(method, attribute, measure)
-            if method == WORD:
-                found.append(curve[0, 1])
-                continue
-            curve = np.vstack([(0, measure == "well formed"), curve])
-            past = np.flatnonzero(curve[:, 0] >= EQUAL_CHANGE)
-            found.append(
-                np.interp(EQUAL_CHANGE, *curve[past[0] - 1 : past[0] + 1].T)
-                if len(past)
-                else np.nan
-            )
-        return _mean(found)
+    def reached(self, method: str) -> list[str]:
+        """The attributes that the method gets to EQUAL_CHANGE at some strength."""
+        return [a for a in self.local if self.curve(method, a, a)[:, 0].max() >= EQUAL_CHANGE]
+
+    def at_equal_change(self, method: str, measure: str, beside: str | None = None) -> float:
+        """The mean over the attributes that the method, and the one `beside` it, get there."""
+        both = [a for a in self.reached(method) if a in self.reached(beside or method)]
+        return _mean([self._crossing(method, attribute, measure) for attribute in both])
+
+    def _crossing(self, method: str, attribute: str, measure: str) -> float:
+        curve = self.curve(method, attribute, measure)
+        if method == WORD:  # It has this one point.
+            return curve[0, 1]
+        curve = np.vstack([(0, measure == "well formed"), curve])
+        past = np.flatnonzero(curve[:, 0] >= EQUAL_CHANGE)[0]
+        return float(
+            np.interp(EQUAL_CHANGE, curve[past - 1 : past + 1, 0], curve[past - 1 : past + 1, 1])
+        )
 
     def leakage(self, method: str, strength: float) -> float:
         """The mean size of the change in the attributes that were not asked for."""

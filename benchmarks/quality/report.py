@@ -24,7 +24,9 @@ def _cell(scores: Scores, figure: Callable[[Sample], float], form: str) -> str:
     return "n/a" if np.isnan(value) else f"{value:{form}} ({low:{form}}, {high:{form}})"
 
 
-def _table(scores: Scores, methods: Sequence[str], columns: Mapping[str, tuple[Column, str]]) -> str:
+def _table(
+    scores: Scores, methods: Sequence[str], columns: Mapping[str, tuple[Column, str]]
+) -> str:
     rows = [["Method", *columns], ["---"] * (len(columns) + 1)]
     for method in methods:
         cells = (_cell(scores, _for(method, column), form) for column, form in columns.values())
@@ -41,7 +43,8 @@ def _drifts(results: Results) -> list[str]:
 
 
 def _advantage(sample: Sample, measure: str) -> float:
-    return sample.at_equal_change(PUBLISHED, measure) / sample.at_equal_change(EDITOR, measure)
+    theirs = sample.at_equal_change(PUBLISHED, measure, beside=EDITOR)
+    return theirs / sample.at_equal_change(EDITOR, measure, beside=PUBLISHED)
 
 
 def tables(results: Results, methods: Sequence[str]) -> str:
@@ -59,8 +62,10 @@ def tables(results: Results, methods: Sequence[str]) -> str:
         for name in _drifts(results)
     )
     words = (f"{a} {whole.values(WORD, a, 1.0, a).mean():+.3f}" for a in whole.attributes)
+    short = [f"{m} on {a}" for m in methods for a in whole.local if a not in whole.reached(m)]
     sections = {
         f"Drift at {EQUAL_CHANGE:.0%} of the word's change": table(at_equal)
+        + f"\n\nLeft out, since no strength gets there: {', '.join(short) or 'nothing'}."
         + f"\n\nTimes less drift in our editor than in ATA as published: {', '.join(advantages)}.",
         "Reach at strength 1": table(
             {a: (partial(Sample.reach, attribute=a), ".0%") for a in whole.attributes}
