@@ -5,6 +5,7 @@ from urllib.request import urlopen
 import typer
 
 from .examples import workflows
+from .thumbnails import write_thumbnails
 
 FOLDER = Path(__file__).parents[2] / "example_workflows"
 
@@ -15,6 +16,7 @@ def main(address: str) -> None:
         object_info = json.load(response)
     for name, workflow in workflows(object_info).items():
         (FOLDER / f"{name}.json").write_text(json.dumps(workflow, indent=1) + "\n")
+    write_thumbnails(FOLDER)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,11 @@ WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO")
 COLUMN_WIDTH, GAP = 330, 50
 # Room for what a node shows once it has run.
 SHOWN_HEIGHT = {
-    "PreviewImage": 270,
+    "PreviewImage": 380,
     "LoadImage": 260,
-    "InfinitySampler": 150,
-    "ATATrainDeltaMod": 150,
-    "ATAEdit": 150,
+    "InfinitySampler": 215,
+    "ATATrainDeltaMod": 215,
+    "ATAEdit": 215,
     "ATAApply": 50,
     "ATASaveDirection": 50,
 }
