@@ -46,8 +46,8 @@ def checked_mask(mask: Tensor, pictures: Tensor) -> Tensor:
             f"Give one [height, width] mask, or one for each picture, not {list(mask.shape)}."
         )
     mask = mask.detach().to("cpu", torch.float32).reshape(-1, 1, *mask.shape[-2:]).clamp(0, 1)
-    if not mask.max() > 0:
-        raise ATAError("The mask is empty. Paint over the subject, or disconnect the mask.")
+    if mask.isnan().any():
+        raise ATAError("The mask holds values that are not numbers. Paint it again.")
     mask = F.interpolate(mask, pictures.shape[1:3], mode="nearest-exact")
     return mask[:, 0].expand(pictures.shape[:3])
 

@@ -80,5 +80,5 @@ def _token_weights(schedule: Schedule, mask: Tensor | None) -> Tensor:
         ]
     )
     if not weights.any():
-        raise ATAError("The mask lies in the part of the picture that is cropped. Crop it first.")
+        raise ATAError("The mask is empty. Paint over the subject, or disconnect the mask.")
     return weights / weights.sum()

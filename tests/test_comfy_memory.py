@@ -109,7 +109,9 @@ def test_dynamic_vram_mode_keeps_the_weight_type(comfy, small_files, monkeypatch
     """In this mode ComfyUI's own layers have no weight until loaded, and ignore their type."""
     expected = learn_and_draw(comfy, load(comfy, small_files, dtype=torch.bfloat16))
     monkeypatch.setattr(comfy.dynamic, "aimdo_enabled", True)
-    assert comfy.adapter.comfy.ops.manual_cast.Linear(2, 2).weight is None
-    model = load(comfy, small_files, dtype=torch.bfloat16)
+    with monkeypatch.context() as loading:
+        loading.setattr(comfy.management, "WINDOWS", True)  # 0.16 waits only there
+        assert comfy.adapter.comfy.ops.manual_cast.Linear(2, 2).weight is None
+        model = load(comfy, small_files, dtype=torch.bfloat16)
     assert model.transformer.blocks[0].ffn.fc1.weight.dtype == torch.bfloat16
     assert_same(learn_and_draw(comfy, model), expected)

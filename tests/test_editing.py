@@ -26,6 +26,10 @@ PHOTO = (resize(CHAIRS[:1], (301, 333)) + seeded.uniform("grain", (1, 301, 333, 
 )
 
 
+def psnr(first, second):
+    return -10 * (first - second).square().mean().log10()
+
+
 @pytest.fixture(scope="module")
 def slide(demo, directions):
     def conditioning(text="A chair in a room.", subject="chair", **strengths):
@@ -44,9 +48,7 @@ def test_strength_zero_returns_the_input_exactly(demo, slide):
 
 @pytest.mark.parametrize("name", ["fat", "furry", "night"])
 def test_a_tiny_strength_keeps_a_large_noisy_photos_own_pixels(demo, slide, name):
-    change = ata.edit(demo, PHOTO, slide(**{name: 0.01})) - PHOTO
-    assert change.any()
-    assert -10 * change.square().mean().log10() > 45
+    assert 45 < psnr(ata.edit(demo, PHOTO, slide(**{name: 0.01})), PHOTO) < float("inf")
 
 
 def test_a_photo_changes_inside_the_region_only(demo, slide):
@@ -115,6 +117,23 @@ def test_a_mask_replaces_the_region(demo, slide, name):
     assert (edit.pictures - PHOTO)[mask == 1].abs().mean() > 0.03
 
 
+def test_an_empty_mask_changes_nothing(demo, slide):
+    assert torch.equal(ata.edit(demo, PHOTO, slide(fat=1), mask=torch.zeros(64, 64)), PHOTO)
+
+
+def test_bfloat16_rounding_does_not_grow_into_an_edit(demo, slide, monkeypatch):
+    monkeypatch.setattr(demo.transformer, "products", torch.bfloat16)
+    assert psnr(ata.edit(demo, PHOTO, slide(fat=0.01)), PHOTO) > 45
+
+
+def test_a_tiny_strength_stays_tiny_over_ten_scales(small_files):
+    model = ata.load(**small_files | {"scales": 10}, device="cpu")
+    direction = ata.Direction(torch.ones(192), "attribute", "", "", model.name, model.fingerprint)
+    photo = resize(PHOTO, (600, 640))
+    chair = model.encode("A chair in a room.").apply(direction, "chair", 0.01)
+    assert 45 < psnr(ata.edit(model, photo, chair), photo) < float("inf")
+
+
 def test_keep_tightens_the_region(demo, slide):
     areas = [
         ata.edit_with_region(demo, CHAIRS, slide(fat=1), k).region.mean() for k in (0, 0.3, 0.5, 1)
@@ -146,7 +165,7 @@ def test_any_size_comes_back_at_its_own(small, size):
     ("options", "message"),
     [
         ({"keep": 2}, "0 to 1"),
-        ({"mask": torch.zeros(64, 64)}, "mask is empty"),
+        ({"mask": torch.full((64, 64), float("nan"))}, "not numbers"),
         ({"mask": torch.ones(2, 64, 64)}, "one for each picture"),
     ],
 )

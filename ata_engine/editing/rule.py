@@ -37,9 +37,8 @@ def _change_in_codes(old: Tensor, before: Tensor, after: Tensor) -> Tensor:
     # On the source's side: where the prompt expected day and the photo shows night, "less night"
     # would otherwise have nothing left to move.
     start = old * before.abs()
-    return ((start + after - before) / (2 * TEMPERATURE)).tanh() - (
-        start / (2 * TEMPERATURE)
-    ).tanh()
+    first, last = (torch.tanh(x / (2 * TEMPERATURE)) for x in (start, start + after - before))
+    return last - first
 
 
 class Rule:
