@@ -61,7 +61,7 @@ def train_delta_mod(
 
     `mask` says where the loss counts. `scales` is how many scales it covers, coarsest first; by
     default all of them. `start_from_words` starts the general direction at the text difference
-    and not at zero, from where learning is slower and may never find a global attribute.
+    and not at zero, from where learning is slower and may miss the attribute.
     """
     if not 1 <= steps <= MAX_STEPS:
         raise ATAError(f"Learn for 1 to {MAX_STEPS} steps, not {steps}.")

@@ -18,7 +18,7 @@ from .model import Model
 # Strength levels off towards 2.2, beyond which pictures fall apart.
 SOFTNESS = 2.0
 # Backwards there is no prediction to move towards, so the model's world ends sooner.
-BACKWARDS = 0.5
+BACKWARDS = 0.4
 
 
 def levelled(strength: float) -> float:

@@ -16,8 +16,8 @@ from . import maps
 from .source import Place, Source
 
 GUIDANCE = 1.6  # as cfg does for a written word
-# The model resists a thing that is unusual in two ways, so sliders that meet push harder.
-CROWDING = 0.4
+# The model resists a layout that is unusual in two ways, so sliders that meet push it harder.
+CROWDING = 0.6
 # Expectations are taken at this temperature, so that bits the model is sure of can still move.
 TEMPERATURE = 1.6
 FIRST_FRESH_SCALE = 3
@@ -97,10 +97,12 @@ class Rule:
         if scale == 0:
             return shifts.sum(0)
         places = [maps.to_tokens(each, self.schedule.grids[scale]) for each in self.territories]
+        shift = (shifts * torch.stack(places)).sum(0)
+        if scale >= FIRST_FRESH_SCALE:
+            return shift
         strengths = zip(self.sliders.strengths[scale], places, strict=True)
         pushes = torch.stack([abs(levelled(strength)) * place for strength, place in strengths])
-        crowd = pushes.sum(0) / pushes.amax(0).clamp_min(1e-9)
-        return (shifts * torch.stack(places)).sum(0) * crowd**CROWDING
+        return shift * (pushes.sum(0) / pushes.amax(0).clamp_min(1e-9)) ** CROWDING
 
     def _region(self, change: Tensor) -> Tensor:
         if self.mask is not None:

@@ -34,7 +34,12 @@ class Sample:
         return np.array([np.nan]) if row is None else row[measure][self.chosen]
 
     def change(self, method: str, applied: str, strength: float, of: str) -> np.ndarray:
-        return self.values(method, applied, strength, of) / self.values(WORD, of, 1.0, of).mean()
+        unit = self.raw_change(WORD, of)
+        # A scorer that does not see even the word gives nothing to compare with.
+        return self.values(method, applied, strength, of) / (unit if unit > 0 else np.nan)
+
+    def raw_change(self, method: str, attribute: str) -> float:
+        return self.values(method, attribute, 1.0, attribute).mean()
 
     def reach(self, method: str, attribute: str, strength: float = 1.0) -> float:
         return self.change(method, attribute, strength, attribute).mean()
@@ -77,14 +82,11 @@ class Sample:
         return _mean([np.abs(self.change(method, a, strength, other)).mean() for a, other in pairs])
 
     def steady_strips(self, method: str, tolerance: float) -> float:
-        shares = []
-        for a in self.attributes:
-            strip = np.array([self.change(method, a, s, a) for s in STRIP if method != WORD])
-            steady = (
-                (np.diff(strip, axis=0, prepend=0) >= -tolerance).all(0) if len(strip) else np.nan
-            )
-            shares.append(float(np.mean(steady)))
-        return _mean(shares)
+        seen = [a for a in self.attributes if self.raw_change(WORD, a) > 0]
+        if method == WORD or not seen:
+            return np.nan
+        strips = np.array([[self.change(method, a, s, a) for s in STRIP] for a in seen])
+        return (np.diff(strips, axis=1, prepend=0) >= -tolerance).all(1).mean()
 
     def mean(self, method: str, strength: float, measure: str) -> float:
         return _mean([self.values(method, a, strength, measure).mean() for a in self.attributes])

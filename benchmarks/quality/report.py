@@ -55,13 +55,12 @@ def tables(results: Results, methods: Sequence[str]) -> str:
             partial(Sample.at_equal_change, measure=name),
             form,
         )
-        for name, form in [*((name, ".3f") for name in _drifts(results)), ("well formed", ".0%")]
+        for name, form in [*((name, "#.2g") for name in _drifts(results)), ("well formed", ".0%")]
     }
     advantages = (
         f"{name.removeprefix('drift ')} {_cell(singles, partial(_advantage, measure=name), '.1f')}"
         for name in _drifts(results)
     )
-    words = (f"{a} {whole.values(WORD, a, 1.0, a).mean():+.3f}" for a in whole.attributes)
     short = [f"{m} on {a}" for m in methods for a in whole.local if a not in whole.reached(m)]
     sections = {
         f"Drift at {EQUAL_CHANGE:.0%} of the word's change": table(at_equal)
@@ -69,8 +68,10 @@ def tables(results: Results, methods: Sequence[str]) -> str:
         + f"\n\nTimes less drift in our editor than in ATA as published: {', '.join(advantages)}.",
         "Reach at strength 1": table(
             {a: (partial(Sample.reach, attribute=a), ".0%") for a in whole.attributes}
-        )
-        + f"\n\nThe word's own change: {', '.join(words)}.",
+        ),
+        "The same in the scorer's units: pixels and contrast, or ΔVQA": table(
+            {a: (partial(Sample.raw_change, attribute=a), "+.2f") for a in whole.attributes}
+        ),
         "Along the slider": table(
             {
                 "Strips that never step back": (lambda s, m: s.steady_strips(m, STEP_BACK), ".1%"),
