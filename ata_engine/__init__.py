@@ -4,26 +4,40 @@ from .conditioning import Conditioning
 from .directions import Direction, subtract
 from .editing import Edit, edit, edit_with_region
 from .errors import ATAError
-from .learning import DirectionPair, train_delta_mod
+from .learning.attributes import DirectionPair, learn_attributes, train_delta_mod
+from .learning.from_text import direction_from_text
+from .learning.instances import Instances, learn_instances
+from .learning.strip import before_and_after
 from .loader import load
 from .model import Model
+from .pictures import read as read_picture
 from .sampling import generate
 from .scale_masks import ScaleMask
-from .text_difference import direction_from_text
+from .sweeps import Axis, Sweep, sweep
+
+__version__ = "0.1.0"
 
 __all__ = [
     "ATAError",
+    "Axis",
     "Conditioning",
     "Direction",
     "DirectionPair",
     "Edit",
+    "Instances",
     "Model",
     "ScaleMask",
+    "Sweep",
+    "before_and_after",
     "direction_from_text",
     "edit",
     "edit_with_region",
     "generate",
+    "learn_attributes",
+    "learn_instances",
     "load",
+    "read_picture",
     "subtract",
+    "sweep",
     "train_delta_mod",
 ]

@@ -1,10 +1,9 @@
 """What sampling and editing share around the loop over scales: parts, noise and reports."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from . import memory
@@ -14,13 +13,19 @@ from .infinity.drawing import Choose, draw
 from .infinity.noise import thresholds
 from .infinity.transformer import Text
 from .model import Model
+from .previews import sketcher
 from .progress import Progress
 
 TOP_P = 0.97
 MAX_COUNT = 256
-# A larger batch is drawn in parts. Work of this size keeps any GPU busy already.
-BATCH_BYTES = 4 << 30
-PREVIEW_PIXELS = 256
+
+
+def check_finite(finite: Tensor) -> None:
+    if not finite:
+        raise ATAError(
+            "The model's numbers overflowed. Lower the strengths; if that does not help, "
+            "the model's file is damaged."
+        )
 
 
 class Batch:
@@ -32,21 +37,25 @@ class Batch:
         quantizer: Quantizer,
         seed: int,
         count: int,
-        bytes_each: int,
+        prompts: tuple[int, int],
+        draft: bool,
         progress: Progress | None,
+        encodes: bool = False,
     ) -> None:
+        """`prompts` is how many run side by side, and the tokens of the longest."""
         if seed < 0:
             raise ATAError(f"The seed must be 0 or more, not {seed}.")
         if not 1 <= count <= MAX_COUNT:
             raise ATAError(f"Ask for 1 to {MAX_COUNT} pictures at a time, not {count}.")
         self.model, self.quantizer, self.progress = model, quantizer, progress
         self.seeds = range(seed, seed + count)
-        bytes_each = max(
-            bytes_each, memory.vae_bytes(model, quantizer, model.vae.products.itemsize)
-        )
-        size = min(count, max(1, BATCH_BYTES // bytes_each))
-        self.parts = [slice(start, start + size) for start in range(0, count, size)]
-        model.host.prepare("transformer", "vae", memory=size * bytes_each)
+        self.scales = quantizer.schedule.draft_count if draft else quantizer.schedule.count
+        plan = memory.plan(model, quantizer, self.scales, count, *prompts, encodes)
+        self.parts = [slice(start, start + plan.size) for start in range(0, count, plan.size)]
+        self.caches_in_ram = plan.caches_in_ram
+        model.host.prepare("transformer", "vae", memory=plan.bytes)
+        # Before the caches take their room.
+        self.sketch = sketcher(model) if progress else None
 
     def noise(self, part: slice, temperature: float, top_p: float = TOP_P) -> tuple[Tensor, ...]:
         """Per scale."""
@@ -56,31 +65,29 @@ class Batch:
 
     def draw(self, part: slice, texts: list[Text], choose: Choose) -> Tensor:
         """The finished latents."""
-        finite = []
+        # Reading a flag waits for the device. A preview does too; without one it is read last.
+        finite: list[Tensor] = []
 
         def checked(log_odds: Tensor, inputs: Tensor, scale: int) -> Tensor:
-            finite.append(log_odds.isfinite().all())  # read at the end, to keep the GPU running
+            finite.append(log_odds.isfinite().all())
             return choose(log_odds, inputs, scale)
 
         pictures = len(self.seeds[part])
-        latents = draw(self.model.transformer, self.quantizer, texts, pictures, checked)
-        *_, latent = self._reported(latents, self.parts.index(part))
-        if not torch.stack(finite).all():
-            raise ATAError(
-                "The model's numbers overflowed. Lower the strengths; if none is applied, "
-                "the model file is damaged."
-            )
+        transformer, texts = self.model.transformer, texts[: self.scales]
+        latents = draw(transformer, self.quantizer, texts, pictures, checked, self.caches_in_ram)
+        for done, latent in enumerate(latents, 1):
+            if self.sketch or done == self.scales:
+                check_finite(torch.stack(finite).all())
+            if self.sketch:
+                self._report(part, done, partial(self.sketch, latent))
         return latent
 
-    def _reported(self, latents: Iterator[Tensor], parts_done: int) -> Iterator[Tensor]:
-        scales = self.quantizer.schedule.count
-        for done, latent in enumerate(latents, parts_done * scales + 1):
-            if self.progress:
-                self.progress(done, len(self.parts) * scales, partial(self._preview, latent))
-            yield latent
+    def finished(self, part: slice, pictures: Tensor) -> Tensor:
+        """Decoding is a part's last step."""
+        self._report(part, self.scales + 1, lambda: pictures[0])
+        return pictures
 
-    def _preview(self, latent: Tensor) -> Tensor:
-        """Decodes a shrunken latent: at 1024 px that is a sixteenth of the work."""
-        shrink = PREVIEW_PIXELS / (max(latent.shape[2:]) * self.model.vae.config.stride)
-        small = F.interpolate(latent[:1], scale_factor=min(1.0, shrink), mode="bilinear")
-        return self.model.to_pictures(small)[0]
+    def _report(self, part: slice, done: int, preview: Callable[[], Tensor]) -> None:
+        if self.progress:
+            steps = self.scales + 1
+            self.progress(self.parts.index(part) * steps + done, len(self.parts) * steps, preview)

@@ -12,6 +12,7 @@ from .slots import Slot, slot_for
 from .words import Prompt
 
 MAX_STRENGTH = 100.0
+MAX_SLIDERS = 16
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Application:
     slot: Slot
     strength: float
     scale_mask: ScaleMask
+
+    def tokens(self, whole_slot: bool = False) -> list[int]:
+        """Only an instance goes on the subject itself."""
+        if self.direction.kind == "instance":
+            return self.slot.subject_tokens[-1:]
+        return self.slot.tokens if whole_slot else self.slot.carrier
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,13 @@ class Conditioning:
         """The words that a direction for `subject` goes on."""
         return slot_for(self.prompt, subject, override)
 
+    def place(self, direction: Direction, subject: str, override: str | None = None) -> str:
+        """Where `apply` puts a direction, in words."""
+        slot = self.slot(subject, override)
+        if direction.kind == "instance" and slot.subject is not None:
+            return f'"{self.prompt.words[slot.subject].text}"'
+        return str(slot)
+
     def apply(
         self,
         direction: Direction,
@@ -63,5 +77,7 @@ class Conditioning:
         where = self.slot(subject, slot)
         if strength == 0:
             return self
+        if len(self.applications) >= MAX_SLIDERS:
+            raise ATAError(f"A prompt takes at most {MAX_SLIDERS} sliders. Edit in two goes.")
         added = Application(direction, where, float(strength), scale_mask or ScaleMask())
         return replace(self, applications=(*self.applications, added))

@@ -25,18 +25,26 @@ def write(
     if thumbnail is not None:
         tensors["thumbnail"] = thumbnail.contiguous()
     content = save(tensors, {"ata_format": str(VERSION), "card": json.dumps(card)})
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if not overwrite:
-            path.touch(exist_ok=False)  # claims the name, so that of two saves only one can win
-        partial.replace(path)
+        (os.replace if overwrite else _claim)(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _claim(partial: Path, path: Path) -> None:
+    """Of two saves only one can win, and a kill leaves the name free or the file whole."""
+    try:
+        os.link(partial, path)
+    except FileExistsError:
+        raise
+    except OSError:  # exFAT and some network shares have no links
+        path.touch(exist_ok=False)
+        partial.replace(path)
 
 
 def damaged(path: Path, cause: str) -> ATAError:
@@ -57,19 +65,23 @@ def read(path: Path) -> tuple[Tensor, Tensor | None, dict[str, Any]]:
             # Clones, so that nothing keeps the file mapped and it can be replaced.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         card = json.loads(metadata.get("card", "null"))
-    except (SafetensorError, json.JSONDecodeError) as error:
+    except (SafetensorError, ValueError, RecursionError) as error:
         raise damaged(path, str(error)) from error
     _check_version(path, metadata.get("ata_format"))
     vector, thumbnail = tensors.get("vector"), tensors.get("thumbnail")
-    if vector is None or vector.ndim != 1 or vector.dtype != torch.float32:
+    if vector is None or not vector.numel() or vector.dtype != torch.float32:
         raise damaged(path, "it has no float32 vector")
     if not vector.isfinite().all():
         raise damaged(path, "its numbers are not finite")
-    if thumbnail is not None and (thumbnail.dtype != torch.uint8 or thumbnail.shape[2:] != (3,)):
+    if thumbnail is not None and not _is_picture(thumbnail):
         raise damaged(path, "its thumbnail is no RGB picture")
     if not isinstance(card, dict):
         raise damaged(path, "it has no card")
     return vector, thumbnail, card
+
+
+def _is_picture(pixels: Tensor) -> bool:
+    return pixels.dtype == torch.uint8 and pixels.shape[2:] == (3,) and pixels.numel() > 0
 
 
 def _check_version(path: Path, version: str | None) -> None:

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,13 +15,27 @@ from torch import Tensor
 from . import direction_file
 from .errors import ATAError
 
-Kind = Literal["attribute", "general", "specific"]
+Kind = Literal["attribute", "general", "specific", "instance"]
+# Calibration saw two lengths, and is trusted from and to these multiples of the shorter.
+SHORTEST, LONGEST = 0.5, 6.0
 _TEXTS = ("kind", "general_prompt", "specific_prompt", "model_name", "fingerprint", "reference")
+
+
+@dataclass(frozen=True)
+class Size:
+    """What calibration found. A longer prompt leaves a token less attention, so takes more."""
+
+    gain: float = 1.0
+    tokens: int = 1  # of the prompt in which `gain` holds
+    dilution: float = 0.0  # the power of the prompt's length that the gain grows by
+
+    def gain_in(self, tokens: int) -> float:
+        return self.gain * min(max(tokens / self.tokens, SHORTEST), LONGEST) ** self.dilution
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    vector: Tensor = field(repr=False)  # float32 [width], on the CPU
+    vector: Tensor = field(repr=False)  # float32 on the CPU: [width], an instance's [scales, width]
     kind: Kind
     general_prompt: str
     specific_prompt: str
@@ -31,28 +44,36 @@ class Direction:
     reference: str = ""  # a hash of the picture it was learned from
     settings: Mapping[str, str | int | float] = field(default_factory=dict)
     thumbnail: Tensor | None = field(default=None, repr=False)  # uint8 [height, width, 3]
-    gain: float = 1.0  # from calibration; a pair carries that of its difference
+    size: Size = field(default_factory=Size)  # a pair carries that of its difference
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
 
     def __str__(self) -> str:
-        return (
-            f"{self.kind.capitalize()} direction for {self.model_name}\n"
-            f'From "{self.general_prompt}" to "{self.specific_prompt}"\n'
-            + ", ".join(f"{name}: {value}" for name, value in self.settings.items())
-        )
+        about = f'From "{self.general_prompt}" to "{self.specific_prompt}"'
+        if self.kind == "instance":
+            about = f'The "{self.specific_prompt}" of "{self.general_prompt}"'
+        settings = ", ".join(f"{name}: {value}" for name, value in self.settings.items())
+        return f"{self.kind.capitalize()} direction for {self.model_name}\n{about}\n{settings}"
 
     @property
-    def step(self) -> Tensor:
-        """What strength 1 adds to a token."""
-        return self.gain * self.vector
+    def name(self) -> str:
+        """The words that it stands for, such as "fat"."""
+        shared = set(self.general_prompt.lower().rstrip(".").split()) | {"a", "an"}
+        words = self.specific_prompt.lower().rstrip(".").split()
+        return " ".join([word for word in words if word not in shared] or words)
+
+    def step(self, tokens: int, scale: int = 0) -> Tensor:
+        """What strength 1 adds to a token, in a prompt of that many and at that scale."""
+        # An instance has nothing past its last scale.
+        vector = self.vector[scale : scale + 1].sum(0) if self.kind == "instance" else self.vector
+        return self.size.gain_in(tokens) * vector
 
     @property
     def card(self) -> dict[str, Any]:
         """All but the tensors."""
         texts = {name: getattr(self, name) for name in _TEXTS}
-        return texts | {"settings": dict(self.settings), "gain": float(self.gain)}
+        return texts | {"settings": dict(self.settings), **asdict(self.size)}
 
     @cached_property
     def digest(self) -> str:
@@ -63,6 +84,7 @@ class Direction:
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Writes all or nothing. Saving the same direction again is no error."""
         path = Path(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             direction_file.write(path, self.vector, self.thumbnail, self.card, overwrite)
         except FileExistsError:
@@ -70,6 +92,11 @@ class Direction:
                 raise NameInUse(
                     f"{path} exists already. Choose another name, or ask to overwrite it."
                 ) from None
+        except OSError as error:
+            raise ATAError(
+                f"{path} could not be saved, and nothing there was changed: {error}. "
+                "Free some space, or choose another folder."
+            ) from error
 
     def is_saved_at(self, path: Path) -> bool:
         try:
@@ -80,11 +107,18 @@ class Direction:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Direction":
         vector, thumbnail, card = direction_file.read(Path(path))
-        types = dict.fromkeys(_TEXTS, str) | {"settings": dict, "gain": float}
-        whole = all(isinstance(card.get(name), kind) for name, kind in types.items())
-        if not (whole and card["kind"] in get_args(Kind) and math.isfinite(card["gain"])):
+        types = dict.fromkeys(_TEXTS, str) | {"settings": dict}
+        gain, tokens, dilution = (card.get(name) for name in ("gain", "tokens", "dilution"))
+        numbers = all(isinstance(n, int | float) and abs(n) < 1e9 for n in (gain, tokens, dilution))
+        whole = numbers and all(isinstance(card.get(name), kind) for name, kind in types.items())
+        if not (whole and card["kind"] in get_args(Kind)):
             raise direction_file.damaged(Path(path), "its card is incomplete")
-        return cls(vector, thumbnail=thumbnail, **{name: card[name] for name in types})
+        size = Size(card["gain"], card["tokens"], card["dilution"])
+        if size.tokens < 1 or abs(size.dilution) > 1:
+            raise direction_file.damaged(Path(path), "its calibration is impossible")
+        if vector.ndim != 1 + (card["kind"] == "instance"):
+            raise direction_file.damaged(Path(path), "its vector does not suit its kind")
+        return cls(vector, thumbnail=thumbnail, size=size, **{name: card[name] for name in types})
 
 
 class NameInUse(ATAError):
@@ -108,9 +142,9 @@ def subtract(general: Direction, specific: Direction) -> Direction:
             "The directions come from different pictures. What belongs to each picture would not "
             "cancel, and would end up in the slider. Use the two that one learning run gave."
         )
-    return replace(
-        general,
-        vector=general.vector - specific.vector,
-        kind="attribute",
-        specific_prompt=specific.specific_prompt,
-    )
+    if general.card | {"kind": ""} != specific.card | {"kind": ""}:
+        raise ATAError(
+            "The directions come from different prompts or runs, so more than the attribute would "
+            "be left. Use the two that one learning run gave."
+        )
+    return replace(general, vector=general.vector - specific.vector, kind="attribute")

@@ -8,12 +8,13 @@ from torch import Tensor
 from .pictures import from_pil, to_pil
 
 PAPER, INK, FAINT = "white", "#22252b", "#c9ccd3"
-LINES = ("#1f6fd0", "#e0641c")
+LINES = ("#1f6fd0", "#e0641c", "#1d9a5b", "#9a4fc4")
 SHEET_CELL = 160  # smaller pictures are enlarged to about this
+LARGEST_CELL, SHEET_PIXELS = 512, 4096
 
 
-def loss_plot(curves: Mapping[str, Sequence[float]], steps: int) -> Tensor:
-    width, height, left, top, bottom = 512, 320, 60, 40, 290
+def loss_plot(curves: Mapping[str, Sequence[float]], steps: int, status: str) -> Tensor:
+    width, height, left, top, bottom = 512, 320, 68, 52, 290
     image = Image.new("RGB", (width, height), PAPER)
     canvas = ImageDraw.Draw(image)
     canvas.font = ImageFont.load_default(14)
@@ -21,10 +22,10 @@ def loss_plot(curves: Mapping[str, Sequence[float]], steps: int) -> Tensor:
     low, high = min(losses), max(losses) + 1e-9
     right = width - 16
     canvas.rectangle((left, top, right, bottom), outline=FAINT)
-    canvas.text((left - 6, top), f"{high:.3f}", INK, anchor="rm")
-    canvas.text((left - 6, bottom), f"{low:.3f}", INK, anchor="rm")
-    canvas.text((right, bottom + 6), f"{steps} steps", INK, anchor="ra")
-    canvas.text((left, 14), "Loss per bit", INK)
+    canvas.text((left - 6, top), f"{high:.4f}", INK, anchor="rm")
+    canvas.text((left - 6, bottom), f"{low:.4f}", INK, anchor="rm")
+    canvas.text((right, bottom + 6), status, INK, anchor="ra")
+    canvas.text((left, 8), "Change in the loss per bit", INK)
     for index, (name, curve) in enumerate(curves.items()):
         points = [
             (
@@ -34,24 +35,30 @@ def loss_plot(curves: Mapping[str, Sequence[float]], steps: int) -> Tensor:
             for step, loss in enumerate(curve)
         ]
         canvas.line(points, LINES[index], 2)
-        canvas.text((left + 170 + 130 * index, 14), name, LINES[index])
+        canvas.text((left + (right - left) * index // len(curves), 28), name, LINES[index])
     return from_pil(image)
 
 
-def sheet(columns: Mapping[str, Tensor], title: str) -> Tensor:
-    """One labelled column per batch of pictures."""
-    rows, height, width, _ = max((batch.shape for batch in columns.values()), key=lambda s: s[0])
-    zoom = max(1.0, SHEET_CELL / max(height, width))
-    height, width, gap = round(height * zoom), round(width * zoom), 4
+def sheet(columns: Mapping[str, Tensor], title: str, rows: Sequence[str] = ()) -> Tensor:
+    """One labelled column per batch of pictures. `rows` may label the rows too."""
+    count, height, width, _ = max((batch.shape for batch in columns.values()), key=lambda s: s[0])
+    longest = max(height, width)
+    largest = min(LARGEST_CELL, SHEET_PIXELS // max(count, len(columns)))
+    zoom = min(max(longest, SHEET_CELL), max(largest, SHEET_CELL)) / longest
+    height, width, gap = max(1, round(height * zoom)), max(1, round(width * zoom)), 4
     letters = max(15, width // 16)
+    font = ImageFont.load_default(letters)
+    margin = max((round(font.getlength(label)) + 3 * gap for label in rows), default=gap)
     top = 4 * letters
-    size = (gap + len(columns) * (width + gap), top + rows * (height + gap))
+    size = (margin + len(columns) * (width + gap), top + count * (height + gap))
     image = Image.new("RGB", size, PAPER)
     canvas = ImageDraw.Draw(image)
-    canvas.font = ImageFont.load_default(letters)
+    canvas.font = font
     canvas.text((2 * gap, letters), title, INK, anchor="lm")
+    for row, label in enumerate(rows):
+        canvas.text((gap, top + row * (height + gap) + height // 2), label, INK, anchor="lm")
     for column, (label, batch) in enumerate(columns.items()):
-        left = gap + column * (width + gap)
+        left = margin + column * (width + gap)
         canvas.text((left + width // 2, 3 * letters), label, INK, anchor="mm")
         for row, picture in enumerate(batch):
             cell = to_pil(picture).resize((width, height), Image.Resampling.BICUBIC)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .conditioning import Conditioning
@@ -12,6 +13,9 @@ from .slots import Slot
 
 # The spare "A" fades in over this much strength, so that a slider starts without a jump.
 FADE_IN = 0.25
+
+# Tokens, a strength and a vector: their product is added to each. No tokens means the spare "A".
+Shift = tuple[list[int], float, Tensor]
 
 
 class AlignedPrompt:
@@ -24,19 +28,25 @@ class AlignedPrompt:
         self.plain = model.transformer.project(states[:, :-1])
         self.spare = model.transformer.project(states[:, -1:]).aligned
 
+    @property
+    def unit(self) -> Tensor:
+        """The size of a token. Learning measures in it, so its rates serve any model."""
+        return self.plain.aligned.square().mean().sqrt()
+
     def tokens(self, slot: Slot) -> Tensor:
         return self.plain.aligned[0, slot.tokens] if slot.words else self.spare[0]
 
-    def shifted(self, shifts: Sequence[tuple[Slot, float, Tensor]]) -> Text:
-        """Adds `strength * vector` for each (slot, strength, vector)."""
+    def shifted(self, shifts: Sequence[Shift]) -> Text:
         aligned, presence = self.plain.aligned, None
         length = aligned.shape[1]
-        if on_spare := sum(abs(strength) for slot, strength, _ in shifts if not slot.words):
+        if on_spare := sum(abs(strength) for tokens, strength, _ in shifts if not tokens):
             aligned = torch.cat([aligned, self.spare], 1)
-            presence = aligned.new_tensor([[1.0] * length + [min(1.0, on_spare / FADE_IN)]])
-        for slot, strength, vector in shifts:
+            presence = F.pad(
+                aligned.new_ones(1, length), (0, 1), value=min(1.0, on_spare / FADE_IN)
+            )
+        for tokens, strength, vector in shifts:
             if strength:
                 shares = torch.zeros(aligned.shape[1], 1)
-                shares[slot.tokens or [length]] = strength
+                shares[tokens or [length]] = strength
                 aligned = aligned + shares.to(aligned) * vector.to(aligned)
         return Text(aligned, self.plain.pooled, presence)

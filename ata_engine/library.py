@@ -1,19 +1,21 @@
-"""Saving into a folder of directions by name."""
+"""Folders of directions, by name."""
 
 import re
 import unicodedata
 from itertools import count
 from pathlib import Path
 
+from . import demo
 from .directions import Direction, NameInUse
 from .errors import ATAError
 
 SUFFIX = ".safetensors"
 MAX_NAME_BYTES = 200
+RERUN = 0.05  # the relative difference that rounding may explain
 
 # What Windows refuses is refused everywhere, so that a library can be shared.
 _UNSAFE = re.compile(
-    r'[<>:"|?*\x00-\x1f]|^\.|\.$|^$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE
+    r'[<>:"|?*\x00-\x1f]|^\.|\.$|^$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE
 )
 
 
@@ -37,6 +39,38 @@ def add(folder: Path, name: str, direction: Direction, overwrite: bool = False) 
         try:
             direction.save(path, overwrite)
         except NameInUse:
+            if _is_rerun(direction, path):
+                return path
             path = wanted.with_stem(f"{wanted.stem} {next(numbers)}")
         else:
             return path
+
+
+def _is_rerun(direction: Direction, path: Path) -> bool:
+    """A GPU rounds differently each time, so the same run never gives quite the same numbers."""
+    try:
+        saved = Direction.load(path)
+    except ATAError:
+        return False
+    ignored: dict[str, object] = dict.fromkeys(("gain", "dilution", "settings"))
+    if saved.card | ignored != direction.card | ignored:
+        return False
+    old, new = (each.size.gain * each.vector for each in (saved, direction))
+    return old.shape == new.shape and bool((old - new).norm() <= RERUN * new.norm())
+
+
+def listing(folder: Path) -> dict[str, Path]:
+    """By name, with the bundled directions. No file is opened."""
+    files = ((top, file) for top in (demo.DIRECTIONS, folder) for file in top.rglob(f"*{SUFFIX}"))
+    named = {file.relative_to(top).as_posix().removesuffix(SUFFIX): file for top, file in files}
+    return dict(sorted(named.items()))
+
+
+def find(folder: Path, name: str) -> Direction:
+    """`name` is a file, or a name in the library."""
+    if Path(name).is_file():
+        return Direction.load(name)
+    for top in (folder, demo.DIRECTIONS):
+        if (path := path_for(top, name)).is_file():
+            return Direction.load(path)
+    raise ATAError(f'There is no direction "{name}" in {folder}. "ata list" shows those there are.')

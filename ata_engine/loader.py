@@ -20,7 +20,6 @@ from .model import Model
 Location = str | PathLike[str]
 
 FLAN_T5 = {512: "small", 768: "base", 1024: "large", 2048: "xl", 4096: "xxl"}  # by width
-ENCODER_ONLY_XL = "Kijai/flan-t5-xl-encoder-only-bf16"
 
 
 def load(
@@ -41,8 +40,12 @@ def load(
     host = host or Host(torch.device(device) if device else default_device())
     is_demo = path == "demo"
     if is_demo:
-        path, vae, text_encoder = demo.MODEL, vae or demo.VAE, text_encoder or demo.TEXT_ENCODER
+        path, vae = demo.MODEL, vae or demo.VAE
+        nearby = _nearby_text_encoder("small", host.folders("text encoder", demo.MODEL.parent))
+        text_encoder = text_encoder or nearby or demo.TEXT_ENCODER
     path = Path(path).expanduser()
+    if not path.exists():
+        raise ATAError(f"{path} does not exist. {releases.how_to_get(path.name, path.parent)}")
     weights = loading.open_transformer(path)
     config = loading.transformer_config(weights)
     release = demo.RELEASE if is_demo else releases.identify(config, weights.files)
@@ -50,9 +53,11 @@ def load(
     folder = weights.files[0].absolute().parents[0 if len(weights.files) == 1 else 1]
 
     vae_path = Path(vae).expanduser() if vae else _find_vae(release, host.folders("vae", folder))
-    releases.check_vae(release, vae_path)
+    releases.check_vae_file(release, vae_path)
     vae_weights = loading.open_vae(vae_path)
-    loading.patch_size(config, loading.vae_config(vae_weights))
+    releases.check_vae_width(
+        release, vae_path, loading.vae_config(vae_weights).channels, config.bits
+    )
 
     text_weights = _open_text_encoder(
         text_encoder, config.text_width, host.folders("text encoder", folder)
@@ -107,8 +112,7 @@ def _find_vae(release: Release, folders: list[Path]) -> Path:
                 if (folder / f"{stem}{suffix}").is_file():
                     return folder / f"{stem}{suffix}"
     raise ATAError(
-        f"{release.name} needs {release.vae_files[0]}. Download it from {releases.ADDRESS} "
-        f"into {folders[0]}."
+        f"{release.name} needs its VAE. {releases.how_to_get(release.vae_files[0], folders[0])}"
     )
 
 
@@ -134,14 +138,20 @@ def _is_hub_name(text: str) -> bool:
     return bool(looks_like_one) and not Path(text).exists()
 
 
-def _find_text_encoder(size: str, folders: list[Path]) -> Path:
+def _nearby_text_encoder(size: str, folders: list[Path]) -> Path | None:
     """By name, since other T5s have Flan-T5's shapes."""
     named = re.compile(rf"flan.?t5.?{size}(?![a-z])", re.IGNORECASE)
     for folder in folders:
         for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
             if named.search(path.name) and (path.suffix in SAFETENSORS or _has_weights(path)):
                 return path
-    names = [ENCODER_ONLY_XL] * (size == "xl") + [f"google/flan-t5-{size}"]
+    return None
+
+
+def _find_text_encoder(size: str, folders: list[Path]) -> Path:
+    if nearby := _nearby_text_encoder(size, folders):
+        return nearby
+    names = [releases.TEXT_ENCODER] * (size == "xl") + [f"google/flan-t5-{size}"]
     for name in names:
         if cached := hub.cached_text_encoder(name):
             return cached

@@ -1,7 +1,15 @@
 """The bytes that each job needs beside the weights, counted from shapes."""
 
+from dataclasses import dataclass
+
+from torch import nn
+
 from .infinity.bits import Quantizer
+from .infinity.block import FOLDED_SHARE
 from .model import Model
+
+# A larger batch is drawn in parts. Work of this size keeps any GPU busy already.
+BATCH_BYTES = 4 << 30
 
 
 def _block_bytes(model: Model) -> int:
@@ -12,26 +20,81 @@ def _block_bytes(model: Model) -> int:
     )
 
 
-def sampling_bytes(model: Model, quantizer: Quantizer, prompts: int) -> int:
-    """For one picture."""
-    config, lengths = model.transformer.config, quantizer.schedule.lengths
-    key_and_value = 2 * config.width * model.transformer.products.itemsize
-    cache = key_and_value * (config.depth * sum(lengths[:-1]) + sum(lengths))
-    return prompts * (cache + lengths[-1] * _block_bytes(model))
+def cache_bytes(model: Model, lengths: list[int]) -> int:
+    """One block's, for one prompt and one picture with scales of these lengths."""
+    transformer = model.transformer
+    return 2 * transformer.config.width * transformer.products.itemsize * sum(lengths[:-1])
 
 
-def editing_bytes(model: Model, quantizer: Quantizer, prompts: int) -> int:
-    """For one picture. The source is encoded in float32 first."""
-    return max(sampling_bytes(model, quantizer, prompts), vae_bytes(model, quantizer, itemsize=4))
+def drawing_bytes(model: Model, lengths: list[int]) -> int:
+    """For one prompt and one picture, beside the caches. A block joins its cache to the last
+    scale's keys and values."""
+    return cache_bytes(model, [*lengths, 0]) + lengths[-1] * _block_bytes(model)
 
 
-def learning_bytes(model: Model, tokens: int) -> int:
-    """One prompt at a time: every block's input, and one block recomputed with its gradients."""
+def context_bytes(model: Model, tokens: int) -> int:
+    """What all blocks keep of one prompt."""
     config = model.transformer.config
-    return tokens * (4 * config.width * config.depth + 3 * _block_bytes(model))
+    folded = tokens <= FOLDED_SHARE * config.width / config.heads
+    rows = 2 * tokens * (config.heads if folded else 1) * model.transformer.products.itemsize
+    return (rows + 32) * config.width * config.depth
+
+
+def predicting_bytes(model: Model, tokens: int) -> int:
+    """One prompt on one picture, with no cache and no gradients."""
+    return tokens * _block_bytes(model)
+
+
+def learning_bytes(model: Model, tokens: int, recompute: bool) -> int:
+    """For one prompt. Recomputing keeps only each block's input, and one block's activations."""
+    config, size = model.transformer.config, model.transformer.products.itemsize
+    if recompute:
+        return tokens * (4 * config.width * config.depth + 3 * _block_bytes(model))
+    kept = (20 + 9 * size) * config.width + size * config.hidden
+    return tokens * (kept * config.depth + _block_bytes(model))
+
+
+def weight_bytes(*networks: nn.Module) -> int:
+    return sum(parameter.nbytes for network in networks for parameter in network.parameters())
+
+
+def spare_bytes(model: Model) -> float:
+    """What the device has left for work while it holds the transformer and the VAE."""
+    return model.host.capacity() - weight_bytes(model.transformer, model.vae)
 
 
 def vae_bytes(model: Model, quantizer: Quantizer, itemsize: int) -> int:
     """For one picture. The peak is at full size, where a few feature maps are alive at once."""
     height, width = model.pixel_size(quantizer)
     return 4 * max(model.vae.config.widths[:2]) * height * width * itemsize
+
+
+@dataclass(frozen=True)
+class Plan:
+    size: int  # pictures at a time
+    caches_in_ram: int  # blocks whose cache the device has no room for
+    bytes: int
+
+
+def plan(
+    model: Model,
+    quantizer: Quantizer,
+    scales: int,
+    count: int,
+    prompts: int,
+    tokens: int,
+    encodes: bool,
+) -> Plan:
+    """How to draw `count` pictures. `encodes` says that a source picture is read first."""
+    lengths, depth = quantizer.schedule.lengths[:scales], model.transformer.config.depth
+    cache, work = prompts * cache_bytes(model, lengths), prompts * drawing_bytes(model, lengths)
+    around = vae_bytes(model, quantizer, 4 if encodes else model.vae.products.itemsize)
+    if encodes:
+        around = max(around, predicting_bytes(model, sum(quantizer.schedule.lengths)))
+    context = prompts * context_bytes(model, tokens)
+    room = spare_bytes(model) - context
+    size = int(max(1, min(count, min(BATCH_BYTES, room) // max(work + depth * cache, around))))
+    on_device = int(max(0, min(depth, (room - work) / max(cache, 1))))
+    return Plan(
+        size, depth - on_device, max(context + size * (work + on_device * cache), size * around)
+    )

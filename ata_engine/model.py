@@ -15,7 +15,9 @@ from .infinity.scales import Schedule
 from .infinity.text import TextEncoder
 from .infinity.transformer import Transformer
 from .infinity.vae import VAE
-from .words import Prompt, tidy
+from .words import Prompt, check_unweighted, tidy
+
+ARTICLE_WORDS = 12  # of the prompt, that the spare "A" is read with
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,15 +50,18 @@ class Model:
     def encode(self, text: str) -> Conditioning:
         """Reads a prompt. Directions are then applied to the result without the text encoder."""
         text = tidy(text)
+        check_unweighted(text)
         tokens = self.text_encoder.tokenize(text)
         self.text_encoder.check(text, tokens)
-        with_article = self.text_encoder.tokenize(f"A {text}")
+        with_article = self.text_encoder.tokenize(" ".join(["A", *text.split()[:ARTICLE_WORDS]]))
         self.host.prepare("text encoder")
         device = self.host.device("text encoder")
         states, article = (
             self.text_encoder(torch.tensor([ids], device=device))[0].cpu()
             for ids in (tokens.ids, with_article.ids)
         )
+        if not states.isfinite().all():
+            raise ATAError("The text encoder's numbers overflowed. Download its file again.")
         prompt = Prompt.parse(text, tokens.spans)
         return Conditioning(prompt, torch.cat([states, article[:1]]), self.fingerprint, self.name)
 

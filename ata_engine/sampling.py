@@ -1,12 +1,10 @@
 """Text to pictures."""
 
 import math
-from functools import cache
 
 import torch
 from torch import Tensor
 
-from . import memory
 from .batches import TOP_P, Batch
 from .conditioning import Conditioning
 from .errors import ATAError
@@ -14,7 +12,7 @@ from .infinity.drawing import guide
 from .infinity.transformer import Text
 from .model import Model
 from .progress import Progress
-from .sliders import Sliders
+from .sliders import Sliders, side_by_side
 
 
 @torch.no_grad()
@@ -30,6 +28,7 @@ def generate(
     top_p: float = TOP_P,
     scales: int | None = None,
     as_published: bool = False,
+    draft: bool = False,
     progress: Progress | None = None,
 ) -> Tensor:
     """Float RGB in [0, 1], [count, height, width, 3], on the CPU.
@@ -37,6 +36,7 @@ def generate(
     Picture i uses the noise of `seed + i`. `ratio` is height over width and snaps to the nearest of
     Infinity's 15. `cfg`, `temperature` and `scales`, which sets the size, default to the model's.
     `as_published` multiplies directions by their strengths on the tokens, as the paper does.
+    A `draft` is the same picture without its finest scales, for a fraction of the work.
     """
     cfg = model.release.cfg if cfg is None else cfg
     temperature = model.release.temperature if temperature is None else temperature
@@ -45,10 +45,10 @@ def generate(
     if isinstance(negative, str):
         negative = model.encode(negative) if negative.strip() else None
     quantizer = model.quantizer(ratio, scales)
-    branches = 1 + (cfg != 1) + (0 if as_published else len(conditioning.applications))
-    bytes_each = memory.sampling_bytes(model, quantizer, branches)
-    batch = Batch(model, quantizer, seed, count, bytes_each, progress)
     guidance = Guidance(model, conditioning, negative, cfg, quantizer.schedule.count, as_published)
+    longest = max(conditioning.length, negative.length if negative else 0)
+    batch = Batch(model, quantizer, seed, count, (guidance.prompts, longest), draft, progress)
+    texts = guidance.texts()
 
     def draw(part: slice) -> Tensor:
         noise = batch.noise(part, temperature, top_p)
@@ -56,7 +56,7 @@ def generate(
         def choose(log_odds: Tensor, _: Tensor, scale: int) -> Tensor:
             return guidance.combine(log_odds, scale) > noise[scale]
 
-        return model.to_pictures(batch.draw(part, guidance.texts, choose))
+        return batch.finished(part, model.to_pictures(batch.draw(part, texts, choose)))
 
     return torch.cat([draw(part) for part in batch.parts])
 
@@ -73,23 +73,27 @@ class Guidance:
         scales: int,
         as_published: bool,
     ) -> None:
-        self.cfg = cfg
+        self.model, self.cfg, self.as_published = model, cfg, as_published
         self.sliders = Sliders(model, positive, scales)
-        self.on_tokens = as_published
-        if as_published:
-            rows = [self.sliders.as_published()]
-        else:
-            rows = [[text] * scales for text in self.sliders.branches()]
-        if cfg != 1 and negative and negative.prompt.text:
-            rows.append(Sliders(model, negative, scales).as_published())
-        elif cfg != 1:
-            rows.append([model.transformer.unconditional(positive.length, model.device)] * scales)
-        stack = cache(Text.stack)
-        self.texts = [stack(texts) for texts in zip(*rows, strict=True)]
+        has_negative = negative is not None and negative.prompt.text
+        self.negative = Sliders(model, negative, scales) if negative and has_negative else None
+        self.mixes = not as_published and self.sliders.needs_plain
+        self.prompts = 1 + self.mixes * len(self.sliders.applied) + (cfg != 1)
+
+    def texts(self) -> list[Text]:
+        sliders = self.sliders
+        rows = [sliders.as_published()] if self.as_published else sliders.branches()
+        rows = rows if self.mixes else rows[-1:]
+        if self.cfg != 1 and self.negative:
+            rows.append(self.negative.as_published())
+        elif self.cfg != 1:
+            length, device = sliders.conditioning.length, self.model.device
+            rows.append([self.model.transformer.unconditional(length, device)] * sliders.scales)
+        return side_by_side(rows)
 
     def combine(self, log_odds: Tensor, scale: int) -> Tensor:
         branches = log_odds if self.cfg == 1 else log_odds[:-1]
-        wanted = sum(() if self.on_tokens else self.sliders.shifts(branches, scale), branches[0])
+        wanted = sum(self.sliders.shifts(branches, scale) if self.mixes else (), branches[0])
         return wanted if self.cfg == 1 else guide(wanted, log_odds[-1], self.cfg)
 
 

@@ -6,11 +6,11 @@ linear, can be reversed, and lets sliders add up without crowding each other out
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 
 from torch import Tensor
 
-from .conditioning import Conditioning
+from .conditioning import Application, Conditioning
 from .infinity.transformer import Text
 from .injection import AlignedPrompt
 from .model import Model
@@ -27,20 +27,33 @@ def levelled(strength: float) -> float:
     return level if level > 0 else BACKWARDS * level
 
 
+def acting(conditioning: Conditioning, scales: int) -> list[Application]:
+    """In a fixed order, so that rounding cannot make the order of applying matter."""
+    applied = (a for a in conditioning.applications if any(a.scale_mask.weights(scales)))
+    return sorted(applied, key=lambda a: (a.direction.digest, a.slot.words, a.strength))
+
+
 class Sliders:
     def __init__(self, model: Model, conditioning: Conditioning, scales: int) -> None:
-        self.prompt = AlignedPrompt(model, conditioning)
-        self.scales = scales
-        acting = (a for a in conditioning.applications if any(a.scale_mask.weights(scales)))
-        # A fixed order, so that rounding cannot make the order of applying matter.
-        self.applied = sorted(acting, key=lambda a: (a.direction.digest, a.slot.words, a.strength))
+        self.model, self.conditioning, self.scales = model, conditioning, scales
+        self.applied = acting(conditioning, scales)
         rows = [[a.strength * w for w in a.scale_mask.weights(scales)] for a in self.applied]
         self.strengths = [tuple(row[scale] for row in rows) for scale in range(scales)]
 
-    def branches(self) -> list[Text]:
-        """The plain prompt, then one per slider."""
-        shifted = (self.prompt.shifted([(a.slot, 1.0, a.direction.step)]) for a in self.applied)
-        return [self.prompt.plain, *shifted]
+    @cached_property
+    def prompt(self) -> AlignedPrompt:
+        """First ask for it when the transformer is on its device."""
+        return AlignedPrompt(self.model, self.conditioning)
+
+    @property
+    def needs_plain(self) -> bool:
+        """One slider at strength 1 replaces the plain prompt altogether."""
+        return any(strengths != (1.0,) for strengths in self.strengths)
+
+    def branches(self) -> list[list[Text]]:
+        """The plain prompt, then one per slider, each with a text for every scale."""
+        sliders = (self._per_scale([a], [(1.0,)] * self.scales, False) for a in self.applied)
+        return [[self.prompt.plain] * self.scales, *sliders]
 
     def shifts(self, log_odds: Tensor, scale: int) -> list[Tensor]:
         """What each slider adds to the plain log-odds, given those of `branches`."""
@@ -50,14 +63,29 @@ class Sliders:
         ]
 
     def as_published(self) -> list[Text]:
-        """The paper's one prompt per scale, with every direction times its strength on the tokens.
+        """The paper's one prompt per scale: every direction, times its strength, on its slot."""
+        return self._per_scale(self.applied, self.strengths, whole_slot=True)
 
-        Scales with equal strengths share one object.
-        """
+    def _per_scale(
+        self, applied: list[Application], strengths: list[tuple[float, ...]], whole_slot: bool
+    ) -> list[Text]:
+        """Scales with equal texts share one object."""
 
         @cache
-        def shifted(strengths: tuple[float, ...]) -> Text:
-            pairs = zip(self.applied, strengths, strict=True)
-            return self.prompt.shifted([(a.slot, s, a.direction.step) for a, s in pairs])
+        def shifted(strengths: tuple[float, ...], scale: int) -> Text:
+            pairs = zip(applied, strengths, strict=True)
+            return self.prompt.shifted(
+                [
+                    (a.tokens(whole_slot), s, a.direction.step(self.conditioning.length, scale))
+                    for a, s in pairs
+                ]
+            )
 
-        return [shifted(strengths) for strengths in self.strengths]
+        varies = any(a.direction.kind == "instance" for a in applied)
+        return [shifted(each, scale * varies) for scale, each in enumerate(strengths)]
+
+
+def side_by_side(rows: list[list[Text]]) -> list[Text]:
+    """From each prompt's texts to one batch of prompts per scale."""
+    stack = cache(Text.stack)
+    return [stack(texts) for texts in zip(*rows, strict=True)]

@@ -38,6 +38,11 @@ class Slot:
         return [token for index in self.words for token in self.prompt.words[index].tokens]
 
     @property
+    def carrier(self) -> list[int]:
+        """One token, since the same direction on five would push about twice as hard."""
+        return [self.prompt.words[index].tokens[-1] for index in self.words[:1]]
+
+    @property
     def subject_tokens(self) -> list[int]:
         return [] if self.subject is None else list(self.prompt.words[self.subject].tokens)
 
@@ -97,7 +102,7 @@ def other_subjects(slot: Slot) -> list[int]:
 
 def compare(general: Prompt, specific: Prompt) -> tuple[Slot, Slot]:
     """The slots of two prompts that differ in one place: "A" and "A fat"."""
-    old, new = _difference(general, specific)
+    old, new = difference(general, specific)
     following = general.words[old.stop : old.stop + 1]
     if old or any(_can_be_modified(word) for word in following):
         shared = _leading(general, old.start) if general.words else range(0)
@@ -110,7 +115,8 @@ def _can_be_modified(word: Word) -> bool:
     return not (word.after_punctuation or word.key in BOUNDARIES or word.key in DETERMINERS)
 
 
-def _difference(general: Prompt, specific: Prompt) -> tuple[range, range]:
+def difference(general: Prompt, specific: Prompt) -> tuple[range, range]:
+    """The words that only the one has, and those that only the other has."""
     if not general.words or not specific.words:
         raise ATAError('Write both prompts, such as "A cat." and "A fat cat."')
     keys = (["a" if w.key == "an" else w.key for w in p.words] for p in (general, specific))

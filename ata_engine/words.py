@@ -13,6 +13,8 @@ ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 _NUMBERED = re.compile(r"(.+?) ?# ?(\d{1,4})")
+# Not a ratio such as "(wide, 16:9)".
+_WEIGHTED = re.compile(r"\(([^():]*[^():\d ]) ?: ?-?(?:\d+\.?\d*|\.\d+) ?\)")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
@@ -26,9 +28,19 @@ def tidy(text: str) -> str:
     return " ".join("".join(visible).translate(_PLAIN_QUOTES).split())
 
 
+def check_unweighted(text: str) -> None:
+    """T5 would read the brackets and the number as part of the description."""
+    if weighted := _WEIGHTED.search(text):
+        raise ATAError(
+            f'Infinity has no word weights such as "{weighted[0]}". Write "{weighted[1]}" plainly, '
+            "or make it a slider."
+        )
+
+
 @dataclass(frozen=True)
 class Word:
     text: str
+    characters: range
     tokens: range
     after_punctuation: bool
 
@@ -43,7 +55,7 @@ class Prompt:
     words: tuple[Word, ...]
 
     @classmethod
-    def parse(cls, text: str, spans: Sequence[tuple[int, int]]) -> "Prompt":
+    def parse(cls, text: str, spans: Sequence[tuple[int, int]] = ()) -> "Prompt":
         """`spans` are the characters behind each token."""
         ends = [end for _, end in spans]
         words, previous = [], 0
@@ -52,7 +64,8 @@ class Prompt:
             spaced = text[: match.start()].endswith(" ")
             first = bisect_left(ends, match.start() + (not spaced))
             tokens = range(first, max(bisect_right(ends, match.end()), first + 1))
-            words.append(Word(match[0], tokens, bool(text[previous : match.start()].strip())))
+            punctuated = bool(text[previous : match.start()].strip())
+            words.append(Word(match[0], range(*match.span()), tokens, punctuated))
             previous = match.end()
         return cls(text, tuple(words))
 

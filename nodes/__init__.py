@@ -3,9 +3,15 @@
 from comfy_api.latest import ComfyExtension, io
 
 from .adapter import folders
-from .editing import ATAEdit
+from .editing import ATAEdit, ATASweep
 from .infinity import InfinityLoader, InfinitySampler, InfinityTextEncode
-from .learning import ATADirectionFromText, ATASubtract, ATATrainDeltaMod
+from .learning import (
+    ATADirectionFromText,
+    ATALearnAttributes,
+    ATALearnInstance,
+    ATASubtract,
+    ATATrainDeltaMod,
+)
 from .library import ATALoadDirection, ATASaveDirection
 from .sliders import ATAApply, ATAScaleMask
 
@@ -26,5 +32,8 @@ class ATAExtension(ComfyExtension):
             ATASaveDirection,
             ATALoadDirection,
             ATADirectionFromText,
+            ATALearnAttributes,
+            ATALearnInstance,
             ATAEdit,
+            ATASweep,
         ]

@@ -8,7 +8,6 @@ from comfy_api.latest import io
 from .. import ata_engine as ata
 from ..ata_engine.batches import MAX_COUNT, TOP_P
 from ..ata_engine.infinity.precision import WEIGHT_TYPES
-from ..ata_engine.infinity.releases import ADDRESS
 from ..ata_engine.infinity.scales import GRIDS, MAX_SCALES
 from . import sockets
 from .adapter import folders
@@ -62,11 +61,13 @@ class InfinityLoader(io.ComfyNode):
                 io.Combo.Input(
                     "vae",
                     options=[AUTO, *files],
+                    advanced=True,
                     tooltip="auto takes the VAE that was released with the model.",
                 ),
                 io.Combo.Input(
                     "text_encoder",
                     options=[AUTO, *folders.names(folders.TEXT_ENCODERS)],
+                    advanced=True,
                     tooltip="auto looks for Flan-T5 by its name in models/text_encoders.",
                 ),
                 io.Combo.Input(
@@ -96,7 +97,7 @@ class InfinityLoader(io.ComfyNode):
             if model not in (DEMO, None):
                 folders.resolve(folders.MODELS, str(model))
         except ata.ATAError as error:
-            return f"{error} The released models are at {ADDRESS}."
+            return str(error)
         return True
 
     @classmethod
@@ -164,6 +165,7 @@ class InfinitySampler(io.ComfyNode):
                 io.Combo.Input(
                     "size",
                     options=list(SIZES),
+                    advanced=True,
                     tooltip="native is what the model was trained on, and draws best.",
                 ),
                 io.Float.Input(
@@ -181,6 +183,7 @@ class InfinitySampler(io.ComfyNode):
                     min=-1.0,
                     max=4.0,
                     step=0.05,
+                    advanced=True,
                     tooltip="How much is left to chance; at 0 the seed does not matter. "
                     "-1 takes the model's usual value, 0.5 or 1.",
                 ),
@@ -203,6 +206,7 @@ class InfinitySampler(io.ComfyNode):
                     tooltip="Apply strengths as the paper does. It is faster, but uneven, and a "
                     "negative strength may change the wrong thing.",
                 ),
+                sockets.draft_input(),
             ],
             outputs=[io.Image.Output(display_name="images")],
         )
@@ -220,6 +224,7 @@ class InfinitySampler(io.ComfyNode):
         count: int,
         top_p: float,
         as_published: bool,
+        draft: bool,
         negative: ata.Conditioning | None = None,
     ) -> io.NodeOutput:
         pictures = ata.generate(
@@ -234,6 +239,7 @@ class InfinitySampler(io.ComfyNode):
             top_p=top_p,
             scales=SIZES[size],
             as_published=as_published,
+            draft=draft,
             progress=ProgressBar(),
         )
         return io.NodeOutput(pictures)

@@ -1,6 +1,6 @@
 """The library of directions in models/ata_directions."""
 
-from comfy_api.latest import io
+from comfy_api.latest import io, ui
 
 from .. import ata_engine as ata
 from ..ata_engine import library
@@ -53,7 +53,7 @@ class ATALoadDirection(io.ComfyNode):
             node_id="ATALoadDirection",
             display_name="Load Direction",
             category=sockets.CATEGORY,
-            description="Takes a direction from models/ata_directions.",
+            description="Takes a direction from models/ata_directions, and shows its card.",
             inputs=[
                 io.Combo.Input(
                     "name",
@@ -77,4 +77,7 @@ class ATALoadDirection(io.ComfyNode):
     def execute(cls, name: str) -> io.NodeOutput:
         direction = ata.Direction.load(folders.resolve(folders.DIRECTIONS, name))
         card = str(direction)
-        return io.NodeOutput(direction, card, ui=show(card, cls.hidden.unique_id))
+        shown = show(card, cls.hidden.unique_id)
+        if direction.thumbnail is not None:
+            shown |= ui.PreviewImage(direction.thumbnail[None] / 255, cls=cls).as_dict()
+        return io.NodeOutput(direction, card, ui=shown)

@@ -5,7 +5,6 @@ from typing import Any
 from comfy_api.latest import io
 
 from .. import ata_engine as ata
-from ..ata_engine.conditioning import MAX_STRENGTH
 from ..ata_engine.infinity.scales import MAX_SCALES
 from ..ata_engine.scale_masks import PRESETS
 from . import sockets
@@ -24,19 +23,16 @@ class ATAApply(io.ComfyNode):
                 sockets.Conditioning.Input(
                     "conditioning", tooltip="A prompt, or another Apply Slider."
                 ),
-                sockets.Direction.Input("direction", tooltip="The attribute."),
+                sockets.Direction.Input("direction", tooltip="An attribute, or an instance."),
                 io.String.Input(
                     "subject",
                     tooltip='The thing that should change, as the prompt names it: "chair". '
                     'Of two, say "second cat" or "black cat".',
                 ),
-                io.Float.Input(
+                sockets.strength_input(
                     "strength",
-                    default=1.0,
-                    min=-MAX_STRENGTH,
-                    max=MAX_STRENGTH,
-                    step=0.05,
-                    tooltip="How much of the attribute. 0 changes nothing.",
+                    1.0,
+                    "0 changes nothing, 1 does about what the word does, below 0 takes it away.",
                 ),
                 sockets.ScaleMask.Input(
                     "scale_mask", optional=True, tooltip="Act on shape only, or on detail only."
@@ -65,7 +61,7 @@ class ATAApply(io.ComfyNode):
         slot: str = "",
     ) -> io.NodeOutput:
         applied = conditioning.apply(direction, subject, strength, scale_mask, slot)
-        chosen = f"Acts on {conditioning.slot(subject, slot)}"
+        chosen = f"Acts on {conditioning.place(direction, subject, slot)}"
         return io.NodeOutput(applied, ui=show(chosen, cls.hidden.unique_id))
 
 

@@ -1,8 +1,12 @@
-"""Our socket types. The conditioning has its own, so that it cannot be wired into a KSampler."""
+"""Our socket types, and inputs that several nodes have.
+
+The conditioning has its own type, so that it cannot be wired into a KSampler.
+"""
 
 from comfy_api.latest import io
 
 CATEGORY = "ATA"
+STRONGEST = 3.0  # by there a slider has levelled off
 
 Model = io.Custom("INFINITY_MODEL")
 Conditioning = io.Custom("INFINITY_CONDITIONING")
@@ -24,4 +28,25 @@ def seed_input(tooltip: str, advanced: bool = False) -> io.Input:
         control_after_generate=io.ControlAfterGenerate.fixed,
         advanced=advanced,
         tooltip=tooltip,
+    )
+
+
+def strength_input(name: str, default: float, tooltip: str) -> io.Input:
+    return io.Float.Input(
+        name,
+        default=default,
+        min=-STRONGEST,
+        max=STRONGEST,
+        step=0.05,
+        display_mode=io.NumberDisplay.slider,
+        tooltip=tooltip,
+    )
+
+
+def draft_input() -> io.Input:
+    return io.Boolean.Input(
+        "draft",
+        default=False,
+        tooltip="Several times faster, for trying strengths: the same layout, without the finest "
+        "detail. Switch it off for the final picture.",
     )

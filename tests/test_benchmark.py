@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+import ata_engine as ata
 from ata_engine.demo.world import Scene, Subject, draw
+from ata_engine.learning import attributes, calibration, instances
 from ata_engine.pictures import from_pil
 from benchmarks.quality import concept_slider, methods
 from benchmarks.quality.__main__ import main
@@ -12,10 +14,14 @@ from benchmarks.quality.analysis import Sample, estimate
 from benchmarks.quality.protocol import SPLITS, STRENGTHS, Thing
 from benchmarks.quality.scorers import PixelScorer
 from benchmarks.quality.trials import Trial
+from benchmarks.speed import jobs
+from benchmarks.speed.counting import PretendGPU, StrictMeta, meta_as_a_gpu
+from benchmarks.speed.weights import Size, write_model
+from benchmarks.studies import __main__ as studies
 
 
-def picture(kind, night=0.0, **attributes):
-    return from_pil(draw(Scene((Subject(kind, **attributes),), night=night)))
+def picture(kind, night=0.0, **amounts):
+    return from_pil(draw(Scene((Subject(kind, **amounts),), night=night)))
 
 
 def test_tuning_and_reporting_share_no_prompt():
@@ -49,11 +55,36 @@ def test_a_ghost_or_another_thing_is_not_well_formed():
 def test_the_command_writes_a_row_for_every_method(tmp_path, monkeypatch):
     monkeypatch.setattr(concept_slider, "STEPS", 3)
     monkeypatch.setattr(concept_slider, "PICTURES", 2)
-    monkeypatch.setattr(methods, "RECIPES", {"ours": {"steps": 3}, "paper": {"steps": 3}})
+    monkeypatch.setattr(attributes, "PAPER_STEPS", 3)
+    monkeypatch.setattr(calibration, "LEAST_REACH", -9)
+    for module in (attributes, instances):
+        monkeypatch.setattr(module, "MOST_STEPS", 3)
     main(tmp_path, split="tune", seeds=1, prompts=1, attribute=["fat"])
     reach = (tmp_path / "results.md").read_text().split("## Reach")[1].split("##")[0]
-    assert sum("%" in line for line in reach.splitlines()) == 7
+    assert sum("%" in line for line in reach.splitlines()) == 8
     assert {path.name for path in tmp_path.glob("*.png")} == {"drift.png", "fat.png"}
+
+
+def test_the_studies_write_their_tables(tmp_path, monkeypatch):
+    monkeypatch.setattr(instances, "MOST_STEPS", 8)
+    monkeypatch.setattr(attributes, "MOST_STEPS", 2)
+    studies.main(tmp_path, ["fur", "concepts", "instances"], count=1, seeds=2)
+    text = (tmp_path / "studies.md").read_text(encoding="utf-8")
+    assert text.count("| --- |\n") == 3 and "nan" not in text
+
+
+def test_operations_are_counted_as_the_shapes_say(tmp_path):
+    files = write_model(tmp_path, Size(1), hollow=True)
+    with meta_as_a_gpu():
+        model = ata.load(**files, dtype=torch.bfloat16, host=PretendGPU())
+        long = model.encode(jobs.LONG)
+        with StrictMeta() as sampling:
+            ata.generate(model, long)
+        with StrictMeta() as decoding:
+            model.to_pictures(torch.zeros(1, 32, 64, 64))
+    # Over 32 blocks: 79 TFLOP in linear layers, 36 in self-attention and 2 in cross-attention.
+    assert long.length == 300
+    assert 32 * (sampling.operations - decoding.operations) == pytest.approx(117.5e12, rel=0.02)
 
 
 @pytest.mark.slow

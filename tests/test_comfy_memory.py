@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from benchmarks.speed.counting import StrictMeta
 from parity import seeded
-from support.accounting import StrictMeta
-from support.server import ROOT
+from tools.comfy_server import ROOT
 
 PHOTO = (seeded.uniform("photo", (1, 96, 96, 3)) + 1) / 2
 
@@ -44,7 +44,12 @@ def learn_and_draw(comfy, model):
     chair = model.encode("A chair.").apply(fat, "chair", 20)
     drawn = comfy.ata.generate(model, chair, negative="Blur")
     edits = [comfy.ata.edit(model, drawn, chair, mask=mask) for mask in (None, torch.ones(8, 8))]
-    return comfy.ata.direction_from_text(model, "A cat.", "A fat cat.").step, fat.step, drawn, edits
+    return (
+        comfy.ata.direction_from_text(model, "A cat.", "A fat cat.", "difference").vector,
+        fat.vector,
+        drawn,
+        edits,
+    )
 
 
 def assert_same(first, second):

@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from typer.testing import CliRunner
 
 import ata_engine as ata
 from ata_engine import demo as bundled
-from ata_engine.cli import app
+from ata_engine import library
 from ata_engine.demo.measure import measure
 from ata_engine.demo.world import KINDS, Scene, Subject, draw
 from ata_engine.figures import SHEET_CELL
@@ -80,9 +79,29 @@ def test_a_slider_works_however_the_prompt_begins(reach_by_wording):
     assert min(reach_by_wording) > 0.75
 
 
-@pytest.mark.xfail(reason="a slot of several tokens pushes harder than one of a single token")
 def test_a_slider_feels_the_same_however_the_prompt_begins(reach_by_wording):
     assert max(reach_by_wording) < 1.5 * min(reach_by_wording)
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "measured", "change"),
+    [
+        ("fat", "vase", "width", 8),
+        ("thin", "vase", "width", -2),
+        ("furry", "vase", "fur", 0.1),
+        ("tall", "vase", "height", 5),
+        ("night", "field", "night", 0.7),
+    ],
+)
+def test_the_bundled_directions_work(demo, name, subject, measured, change):
+    direction, vase = (
+        library.find(bundled.DIRECTIONS, f"demo_model/{name}"),
+        demo.encode("A vase in a field."),
+    )
+    plain, slid = (
+        measure(ata.generate(demo, vase.apply(direction, subject, s), count=4)) for s in (0, 1)
+    )
+    assert (getattr(slid, measured) - getattr(plain, measured)).mean() / change > 1
 
 
 def test_a_negative_strength_reverses_in_the_sampler(demo, directions):
@@ -95,9 +114,9 @@ def test_a_negative_strength_reverses_in_the_sampler(demo, directions):
     assert (thin.height - plain.height).mean().abs() < 3
 
 
-def test_the_demo_command_writes_chairs_that_widen(tmp_path):
+def test_the_demo_command_writes_chairs_that_widen(ata_command, tmp_path):
     out = tmp_path / "new folder" / "sheet.png"
-    assert CliRunner().invoke(app, ["demo", "--out", str(out)]).exit_code == 0
+    assert ata_command("demo", "--out", out).exit_code == 0
     sheet, step = from_pil(Image.open(out)), SHEET_CELL + 4
     for row in sheet[:, -3 * step :, 4 + step :].split(step, 1):
         cells = torch.cat([cell[:, :-4, :-4] for cell in row.split(step, 2)])

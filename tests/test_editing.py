@@ -4,9 +4,10 @@ import pytest
 import torch
 
 import ata_engine as ata
-from ata_engine import batches
+from ata_engine import memory
 from ata_engine.demo.measure import measure
 from ata_engine.demo.world import Scene, Subject, draw
+from ata_engine.editing import source
 from ata_engine.pictures import from_pil, resize
 from benchmarks.quality.form import deformity
 from benchmarks.quality.scorers import MAX_DEFORMITY, PixelScorer
@@ -141,9 +142,30 @@ def test_keep_tightens_the_region(demo, slide):
     assert areas == sorted(areas, reverse=True) and areas[0] > 2 * areas[-1] > 0
 
 
+def test_a_new_strength_does_not_read_the_source_again(demo, slide, monkeypatch):
+    photo = CHAIRS[:1].flip(2)
+    first = ata.edit(demo, photo, slide(fat=1))
+    with monkeypatch.context() as without:
+        for name in ("predict", "locate"):
+            without.setattr(source, name, None)
+        without.setattr(demo.vae.encoder, "forward", None)
+        assert not ata.edit(demo, photo.clone(), slide(fat=2)).equal(first)
+        assert ata.edit(demo, photo, slide(fat=1)).equal(first)
+    photo[:] = CHAIRS[1]  # the same tensor, and another picture
+    assert (
+        ata.edit(demo, photo, slide(fat=1)) - ata.edit(demo, CHAIRS[1:2], slide(fat=1))
+    ).abs().mean() < 1e-3
+
+
+def test_a_draft_has_the_layout_of_the_finished_edit(demo, slide):
+    draft, final = (measure(ata.edit(demo, CHAIRS, slide(fat=1), draft=d)) for d in (True, False))
+    assert (draft.width - final.width).abs().max() < 3 and (draft.x - final.x).abs().max() < 1
+    assert (ata.edit(demo, CHAIRS, slide(fat=0.01), draft=True) - CHAIRS).abs().max() < 0.05
+
+
 def test_a_batch_is_its_pictures_one_by_one(demo, slide, monkeypatch):
     together = ata.edit(demo, CHAIRS, slide(fat=1), seed=4)
-    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
+    monkeypatch.setattr(memory, "BATCH_BYTES", 1)
     apart = ata.edit(demo, CHAIRS, slide(fat=1), seed=4)
     assert (together - apart).abs().mean() < 1e-3
     assert torch.equal(ata.edit(demo, CHAIRS[2:], slide(fat=1), seed=6), apart[2:])

@@ -43,7 +43,7 @@ def test_learning_and_sampling_in_the_devices_own_type(small_files):
     model = ata.load(**small_files, device=DEVICE)
     photo = ata.generate(model, model.encode(PROMPTS[1]))
     pair = ata.train_delta_mod(model, photo, *PROMPTS, steps=15)
-    assert sum(pair.losses[-1]) < sum(pair.losses[0])
+    assert pair.history.gain(4) > 0
     chair = model.encode("Chair.").apply(ata.subtract(pair.general, pair.specific), "chair")
     assert ata.generate(model, chair, negative="Blur", ratio=1.5).shape == (1, 96, 64, 3)
     edited = ata.edit(model, photo[:, :70], chair)
@@ -61,6 +61,5 @@ def test_the_2b_model_fits_at_1024_px(dtype, tmp_path):
     assert photo.shape == (1, 1024, 1024, 3)
     chair = model.encode("A chair.").apply(ata.direction_from_text(model, *PROMPTS), "chair")
     assert ata.edit(model, photo, chair).shape == photo.shape
-    assert torch.cuda.max_memory_allocated() < 10 * GB
     assert ata.train_delta_mod(model, photo, *PROMPTS, steps=2).general.vector.any()
-    assert torch.cuda.max_memory_allocated() < 16 * GB
+    assert torch.cuda.max_memory_allocated() < 10 * GB

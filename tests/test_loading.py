@@ -3,19 +3,24 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors.torch import save_file
 
 import ata_engine as ata
+from ata_engine.host import Host
 from ata_engine.infinity import loading, releases
 from ata_engine.infinity.hub import fetch_text_encoder
 from ata_engine.infinity.layers import Operations
 from ata_engine.infinity.precision import Precision
+from ata_engine.injection import AlignedPrompt
+from ata_engine.learning.reference import References
+from benchmarks.speed.weights import hollow_weights
 from support import checkpoints
 from support.cases import FLOAT32
-from support.checkpoints import PARITY, hollow_weights, manifest, seeded_weights
+from support.checkpoints import PARITY, manifest, seeded_weights
 
 META = torch.device("meta")
 
@@ -76,6 +81,9 @@ def test_released_files_find_their_partners_or_name_them(tmp_path, monkeypatch):
 def test_the_2b_model_refuses_its_vaes_twin_under_any_name(tmp_path):
     path = checkpoints.write_2b(tmp_path, hollow_weights)
     twin = tmp_path / "infinity_vae_d32reg.pth"
+    checkpoints.write_vae(twin, "vae_d64", hollow_weights)
+    with pytest.raises(ata.ATAError, match=r"64 channels.*needs infinity_vae_d32reg\.pth"):
+        ata.load(path, device="meta")
     os.truncate(twin, releases.WRONG_VAE_BYTES)
     with pytest.raises(ata.ATAError, match=r"is infinity_vae_d32\.pth.*infinity_vae_d32reg\.pth"):
         ata.load(path, device="meta")
@@ -154,6 +162,47 @@ def test_a_cut_download_is_named(suffix, kept, small_files, tmp_path):
         ata.load(**small_files | {"path": path})
 
 
+@pytest.mark.parametrize("part", ["path", "vae", "text_encoder"])
+def test_a_file_that_is_something_else_is_named(part, small_files, tmp_path):
+    pointer, diffusion = tmp_path / "pointer.safetensors", tmp_path / "sdxl.safetensors"
+    pointer.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    save_file({"model.diffusion_model.out.2.weight": torch.zeros(4, 320)}, diffusion)
+    page, index = tmp_path / "page.pth", tmp_path / "model.safetensors.index.json"
+    page.write_text("<!doctype html><title>Not found</title>")
+    index.write_text('{"weight_map": {"shared.weight": "model-00002-of-00002.safetensors"}}')
+    causes = {
+        pointer: "pointer.* is a Git LFS pointer",
+        diffusion: "sdxl.* is not a whole",
+        page: "page.pth cannot be read",
+        index: "00002.safetensors is missing",
+    }
+    for file, cause in causes.items():
+        with pytest.raises(ata.ATAError, match=cause):
+            ata.load(**small_files | {part: file})
+    index.write_text('{"weight_m')
+    with pytest.raises(ata.ATAError, match="no list of shards"):
+        ata.load(**small_files | {part: index})
+
+
+def test_a_half_precision_repack_is_within_the_bfloat16_tolerance(small, small_files, tmp_path):
+    weights = torch.load(small_files["path"])
+    save_file({key: value.half() for key, value in weights.items()}, tmp_path / "half.safetensors")
+    half = ata.load(**small_files | {"path": tmp_path / "half.safetensors"}, device="cpu")
+    (view,) = References.read(small, ata.generate(small, prompt := small.encode("A cat."))).views
+    found, wanted = (
+        view.log_odds(m.transformer, AlignedPrompt(m, prompt).plain) for m in (half, small)
+    )
+    assert (found - wanted).norm() < 2e-2 * wanted.norm()
+
+
+def test_a_small_card_leaves_the_text_encoder_on_the_cpu(monkeypatch):
+    host = Host(torch.device("cuda"))
+    for gigabytes, place in ((12, "cpu"), (24, "cuda")):
+        card = SimpleNamespace(total_memory=gigabytes << 30)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _, card=card: card)
+        assert (host.storage("text encoder").type, host.storage("vae").type) == (place, "cuda")
+
+
 def test_parts_that_do_not_fit_are_refused(small_files, tmp_path):
     vae = checkpoints.write_vae(tmp_path / "vae.pth", "vae_d32", hollow_weights)
     with pytest.raises(ata.ATAError, match="32 channels"):
@@ -164,7 +213,9 @@ def test_parts_that_do_not_fit_are_refused(small_files, tmp_path):
         )
     with pytest.raises(ata.ATAError, match="how many scales"):
         ata.load(**small_files | {"scales": None})
-    with pytest.raises(ata.ATAError, match="does not exist"):
+    with pytest.raises(
+        ata.ATAError, match=r"does not exist.*FoundationVision/Infinity into .*download 2b"
+    ):
         ata.load(tmp_path / "infinity_2b_reg.pth")
 
 

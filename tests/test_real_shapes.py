@@ -1,90 +1,102 @@
-"""Infinity-2B at 1024 px, through the public functions, on a device that holds no values."""
+"""The released shapes at 1024 px, through the public functions, on a device with no values."""
+
+import math
+from contextlib import contextmanager
 
 import pytest
 import torch
 
 import ata_engine as ata
-from ata_engine.host import Host
-from ata_engine.infinity import precision
-from support.accounting import StrictMeta, fused_attention, weight_bytes
-from support.checkpoints import hollow_weights, write_2b
+from ata_engine.learning import calibration, views
+from ata_engine.memory import weight_bytes
+from benchmarks.speed.counting import PretendGPU, StrictMeta, meta_as_a_gpu
+from benchmarks.speed.weights import hollow_weights
+from support import checkpoints
 
 GB = 1e9
-PROMPTS = ("A cat on the ground.", "A fat cat on the ground.")
-
-
-class PretendGPU(Host):
-    """The text encoder stays on the CPU, as ComfyUI has it on a small card."""
-
-    def device(self, part):
-        return torch.device("cpu" if part == "text encoder" else "meta")
-
-    storage = device
-
-    def prepare(self, *parts, memory=0):
-        self.announced = memory
+PROMPTS = ("A cat.", "A fat cat.")
+FLOAT8 = torch.float8_e4m3fn
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return write_2b(tmp_path_factory.mktemp("2b"), hollow_weights)
-
-
-@pytest.fixture(params=[torch.bfloat16, torch.float8_e4m3fn], ids=["bfloat16", "float8"])
-def model(request, files, monkeypatch):
-    monkeypatch.setattr(precision, "_multiplies_bfloat16", lambda device: device.type == "meta")
-    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attention)
-    return ata.load(files, dtype=request.param, host=PretendGPU(torch.device("meta")))
-
-
-def attention(queries, *args, real=torch.nn.functional.scaled_dot_product_attention, **kwargs):
-    return (fused_attention if queries.is_meta else real)(queries, *args, **kwargs)
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    checkpoints.write_2b(folder, hollow_weights)
+    checkpoints.write_transformer(folder / "8b.pth", "infinity_8b", hollow_weights)
+    vae = "vae_d56_f8_14_patchify"
+    checkpoints.write_vae(folder / f"infinity_{vae}.pth", vae, hollow_weights)
+    return folder
 
 
 @pytest.fixture
-def fat(model):
-    return ata.Direction(torch.ones(2048), "attribute", *PROMPTS, model.name, model.fingerprint)
+def load(folder):
+    def load(dtype=torch.bfloat16, capacity=math.inf, name="infinity_2b_reg.pth"):
+        return ata.load(folder / name, scales=13, dtype=dtype, host=PretendGPU(capacity))
+
+    with meta_as_a_gpu():
+        yield load
 
 
-def preview(done, total, draw):
-    if done == total:
-        draw()
+def slid(model, *strengths):
+    vector = torch.ones(model.transformer.config.width)
+    fat = ata.Direction(vector, "attribute", *PROMPTS, model.name, model.fingerprint)
+    chair = model.encode("Chair.")
+    for strength in strengths:
+        chair = chair.apply(fat, "chair", strength)
+    return chair
 
 
-def report(job, model, device):
-    weights = weight_bytes(model.transformer, model.vae)
-    print(
-        f"{job}: {(weights + device.peak) / GB:.1f} GB, of which weights {weights / GB:.1f}; "
-        f"announced {model.host.announced / GB:.1f} for {device.peak / GB:.1f}"
-    )
+@contextmanager
+def within(limit, model):
+    """The peak with the weights is within `limit`, and what is announced within 20% of the rest."""
+    with StrictMeta() as device:
+        yield device
+    weights, announced = weight_bytes(model.transformer, model.vae), model.host.announced
+    print(f"{(weights + device.peak) / GB:.2f} GB; announced {announced / device.peak:.3f} times")
     assert device.product_types == {torch.bfloat16, torch.float32}
-    assert device.peak <= model.host.announced <= 1.3 * device.peak
-    return weights + device.peak
+    assert device.peak <= announced <= 1.2 * device.peak
+    assert weights + device.peak < limit
 
 
-@pytest.mark.parametrize(("as_published", "limit"), [(True, 10 * GB), (False, 12 * GB)])
-def test_sampling(model, fat, as_published, limit):
-    chair = model.encode("Chair in a room.").apply(fat, "chair", 1, ata.ScaleMask.between(1, 6))
-    with StrictMeta() as device:
-        pictures = ata.generate(
-            model, chair, negative="Blur", as_published=as_published, progress=preview
-        )
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.bfloat16, 10 * GB), (FLOAT8, 8 * GB)])
+def test_sampling(load, dtype, limit):
+    model = load(dtype)
+    with within(limit, model):
+        pictures = ata.generate(model, slid(model, 1), negative="Blur", progress=lambda *p: p[2]())
     assert pictures.shape == (1, 1024, 1024, 3)
-    assert report(f"Sampling, {as_published=}", model, device) < limit
 
 
-def test_learning(model):
-    with StrictMeta() as device:
-        photo, mask = torch.rand(1, 1100, 1100, 3), torch.ones(1, 64, 64)
-        pair = ata.train_delta_mod(model, photo, *PROMPTS, mask=mask, steps=2)
+def test_caches_go_to_ram_where_the_card_is_too_small_for_many_sliders(load):
+    model = load(capacity=10 * GB)
+    with within(10 * GB, model):
+        ata.generate(model, slid(model, 0.5, 0.7, -1))
+
+
+def test_the_8b_model_fits_a_24_gb_card(load):
+    model = load(capacity=24 * GB, name="8b.pth")
+    with within(24 * GB, model):
+        assert ata.generate(model, slid(model)).shape == (1, 1024, 1024, 3)
+
+
+def test_a_large_batch_of_drafts_is_split_and_seldom_waits_for_the_device(load):
+    model = load(capacity=8 * GB)
+    with within(8 * GB, model) as device:
+        assert len(ata.generate(model, slid(model), count=3, draft=True)) == 3
+    assert device.waits < 30
+
+
+@pytest.mark.parametrize("capacity", [math.inf, 7.5 * GB], ids=["large card", "small card"])
+def test_learning(load, capacity, monkeypatch):
+    for module, name in ((views, "VIEWS"), (calibration, "HALVINGS")):
+        monkeypatch.setattr(module, name, 1)  # repeats that change no peak
+    model, photo = load(capacity=capacity), torch.rand(1, 1100, 1100, 3)
+    with within(min(10 * GB, capacity), model):
+        pair = ata.train_delta_mod(model, photo, *PROMPTS, mask=torch.ones(64, 64), steps=1)
     assert pair.general.vector.shape == (2048,) and pair.general.settings["scales"] == 13
-    assert report("Learning", model, device) < 16 * GB
 
 
-def test_editing(model, fat):
-    chair = model.encode("A chair in a room.").apply(fat, "chair")
-    photo = torch.rand(1, 1300, 1250, 3)
-    with StrictMeta() as device:
-        edit = ata.edit_with_region(model, photo, chair)
+def test_editing(load):
+    model, photo = load(), torch.rand(1, 1300, 1250, 3)
+    with within(10 * GB, model):
+        edit = ata.edit_with_region(model, photo, slid(model, 0.5))
     assert edit.pictures.shape == photo.shape and edit.region.shape == photo.shape[:3]
-    assert report("Editing", model, device) < 10 * GB

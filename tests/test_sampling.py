@@ -4,10 +4,13 @@ import pytest
 import torch
 
 import ata_engine as ata
-from ata_engine import batches
+from ata_engine import memory
+from ata_engine.infinity import block
+from ata_engine.infinity.attention import Cache, Span
 from ata_engine.infinity.noise import thresholds
-from ata_engine.infinity.scales import GRIDS
+from ata_engine.infinity.scales import GRIDS, Schedule
 from ata_engine.infinity.transformer import Transformer
+from ata_engine.pictures import resize
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +20,12 @@ def chair(small):
 
 @pytest.fixture(scope="module")
 def fat(small):
-    return ata.direction_from_text(small, "A cat.", "A fat cat.")
+    return ata.direction_from_text(small, "A cat.", "A fat cat.", "difference")
 
 
 @pytest.fixture(scope="module")
 def furry(small):
-    return ata.direction_from_text(small, "A cat.", "A furry cat.")
+    return ata.direction_from_text(small, "A cat.", "A furry cat.", "difference")
 
 
 def same(first, second):
@@ -35,7 +38,7 @@ def test_picture_i_has_the_noise_of_seed_plus_i(small, chair, monkeypatch):
     assert batch.shape == (3, 96, 96, 3) and batch.min() >= 0 and batch.max() <= 1
     assert same(ata.generate(small, chair, seed=7)[0], batch[2])
     assert not same(batch[0], batch[1])
-    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
+    monkeypatch.setattr(memory, "BATCH_BYTES", 1)
     assert same(ata.generate(small, chair, seed=5, count=3), batch)
 
 
@@ -118,7 +121,65 @@ def test_a_scale_mask_leaves_earlier_scales_alone(small, chair, fat, as_publishe
         return drawn
 
     late = previews(chair.apply(fat, "chair", 30, ata.ScaleMask.between(3, 4)))
-    assert list(map(same, late, previews(chair))) == [True, True, False, False]
+    assert list(map(same, late, previews(chair))) == [True, True, False, False, False]
+
+
+def test_a_draft_is_the_start_of_the_finished_picture(small, chair):
+    def drawn(draft):
+        steps = []
+        pictures = ata.generate(
+            small, chair, draft=draft, progress=lambda *step: steps.append(step[2]())
+        )
+        return pictures, steps[:-1]
+
+    (draft, its_steps), (final, steps) = drawn(True), drawn(False)
+    assert draft.shape == final.shape and not same(draft, final)
+    assert 0 < len(its_steps) < len(steps) and all(map(torch.equal, its_steps, steps))
+
+
+def test_a_slider_at_strength_one_needs_no_plain_branch(small, chair, fat, monkeypatch):
+    prompts, read = [], Transformer.read
+    monkeypatch.setattr(
+        Transformer, "read", lambda *a: prompts.append(len(a[1].pooled)) or read(*a)
+    )
+    exactly, nearly = (ata.generate(small, chair.apply(fat, "chair", s)) for s in (1, 1 + 1e-9))
+    assert prompts == [2, 3] and same(exactly, nearly)
+
+
+def test_folding_a_short_prompt_changes_nothing(demo, directions, monkeypatch):
+    def drawn():
+        padded = demo.encode("Chair.").apply(directions["fat"], "chair", 0.1)
+        return ata.generate(demo, padded, negative="A thin vase.", count=2)
+
+    text = demo.transformer.unconditional(6, demo.device)
+    assert isinstance(demo.transformer.read(text).blocks[0].text, block.FoldedText)
+    folded = drawn()
+    monkeypatch.setattr(block, "FOLDED_SHARE", 0)
+    assert same(drawn(), folded)
+
+
+def test_a_cache_on_another_device_gives_the_same_keys():
+    class Elsewhere(torch.Tensor):
+        device = "elsewhere"
+
+    schedule, keys = Schedule(1.0, 3), torch.rand(1, 2, 21, 8)
+    cache = Cache(torch.empty(2, 1, 2, 5, 8))
+    cache.keys = cache.keys.as_subclass(Elsewhere)
+    for scale, new in enumerate(keys.split(schedule.lengths, 2)):
+        span = Span.of(
+            schedule, range(scale, scale + 1), schedule.windows[: scale + 1], 8, keys.device
+        )
+        so_far = keys[:, :, : span.bounds[-1]]
+        assert all(map(torch.equal, cache.extend(new, -new, span), (so_far, -so_far)))
+
+
+def test_previews_look_like_the_picture(demo):
+    shown = []
+    prompt = demo.encode("A fat chair in a room at night.")
+    ata.generate(demo, prompt, progress=lambda done, total, draw: shown.append(draw()))
+    final = resize(shown[-1][None], shown[0].shape[:2])[0]
+    errors = [(each - final).abs().mean() for each in shown[:-1]]
+    assert len(shown) == 8 and errors[-1] < 0.12 and errors[-1] < errors[0]
 
 
 def test_text_keys_and_values_are_computed_once(small, chair, fat, monkeypatch):

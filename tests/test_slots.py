@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ata_engine as ata
+from ata_engine.learning.wording import even_out
 from ata_engine.slots import compare, slot_for
 from ata_engine.words import Prompt, tidy
 
@@ -134,9 +135,56 @@ def test_prompts_as_people_type_them_read_the_same(demo):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("A 猫", 'cannot read "猫"'), ("cat " * 600, "601 tokens"), ("x" * 10**6, "characters")],
-    ids=["unreadable", "long", "huge"],
+    [
+        ("A 猫", 'cannot read "猫"'),
+        ("cat " * 600, "601 tokens"),
+        ("x" * 10**6, "characters"),
+        ("A 🐈", "cannot read"),
+        ("A (fat cat:1.2)", 'Write "fat cat" plainly'),
+    ],
+    ids=["unreadable", "long", "huge", "emoji", "weight"],
 )
 def test_a_prompt_that_would_be_misread_is_refused(demo, text, message):
     with pytest.raises(ata.ATAError, match=message):
         demo.encode(text)
+
+
+def test_brackets_and_ratios_are_no_weights(demo):
+    assert demo.encode("A cat (wide, 16:9) at 10:30 (time: noon).").length > 10
+
+
+@given(
+    case=st.sampled_from([str, str.lower, str.upper, str.title]),
+    other_case=st.sampled_from([str, str.lower, str.upper, str.title]),
+    gap=st.sampled_from([" ", "  ", "\r\n", "\u00a0", ", "]),
+    ends=st.tuples(*[st.sampled_from([".", "", " .", "!", ".\n"])] * 2),
+)
+def test_incidental_differences_between_a_pair_are_evened_out(case, other_case, gap, ends):
+    typed = (
+        case("A cat on the ground") + ends[0],
+        other_case(f"An old cat on{gap}the ground") + ends[1],
+    )
+    assert even_out(*typed) == ("A cat on the ground.", "An old cat on the ground.")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Cat.", "Fat cat."),
+        ("A young man.", "An old man."),
+        ("A man.", "A man with glasses."),
+        ("A man in a room.", "A man, smiling, in a room."),
+    ],
+)
+def test_a_clean_pair_stays_as_it_is(pair):
+    assert even_out(*pair) == pair
+
+
+@given(weights=st.lists(st.floats(-3, 3), min_size=1, max_size=13), count=st.integers(1, 13))
+def test_a_scale_mask_reads_the_same_as_text_and_fits_any_picture(weights, count):
+    mask = ata.ScaleMask.of(", ".join(map(repr, weights)))
+    assert mask == ata.ScaleMask.of(weights)
+    if any(weights[:count]):
+        assert mask.weights(count) == tuple((weights + [0.0] * 13)[:count])
+    presets = [ata.ScaleMask.preset(name).weights(count) for name in ("coarse", "middle", "fine")]
+    assert all(map(any, zip(*presets, strict=True)))

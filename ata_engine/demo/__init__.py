@@ -6,5 +6,6 @@ from ..infinity.releases import Release
 
 MODEL = Path(__file__).with_name("demo_transformer.safetensors")
 VAE = Path(__file__).with_name("demo_vae.safetensors")
+DIRECTIONS = Path(__file__).with_name("directions")
 TEXT_ENCODER = "google/flan-t5-small"
 RELEASE = Release("Demo model", scales=7, squares_only=True)

@@ -5,7 +5,7 @@ from torch import Tensor
 from .. import figures, pictures
 from ..directions import subtract
 from ..editing import edit
-from ..learning import train_delta_mod
+from ..learning.attributes import train_delta_mod
 from ..model import Model
 from ..progress import Progress
 from ..sampling import generate

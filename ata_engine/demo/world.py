@@ -6,7 +6,7 @@ Subjects are strongly coloured and everything else is pale or dark, so `measure`
 import colorsys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Literal, cast
 
 from PIL import Image, ImageDraw
 
@@ -31,6 +31,7 @@ class Subject:
     tall: float = 0.3
     hue: float = 0.07
     x: float = SIZE / 2
+    tufts: Literal["mixed", "dark", "light"] = "mixed"  # the model was trained on mixed ones only
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ class Pen:
         self.dark = _colour(subject.hue, 0.88, 0.60 * light)
         self.main = _colour(subject.hue, 0.78, 0.86 * light)
         self.light = _colour(subject.hue, 0.52, 1.00 * light)
-        self.shadow = _colour(subject.hue, 0.95, 0.48 * light)
-        self.gleam = _colour(subject.hue, 0.42, 1.00 * light)
+        shadow, gleam = _colour(subject.hue, 0.95, 0.48 * light), _colour(subject.hue, 0.42, light)
+        self.shadow = self.main if subject.tufts == "light" else shadow
+        self.gleam = self.main if subject.tufts == "dark" else gleam
 
     def at(self, x: float, y: float) -> Point:
         column, row = self.subject.x + x * self.width / 2, FLOOR - y * self.height

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .. import memory, pictures
+from .. import pictures
 from ..batches import Batch
 from ..conditioning import Conditioning
 from ..errors import ATAError
-from ..infinity.transformer import Text
 from ..model import Model
 from ..progress import Progress
-from ..sliders import Sliders
+from ..sliders import Sliders, side_by_side
 from . import maps
 from .rule import Rule
 from .source import Source
@@ -33,10 +32,11 @@ def edit(
     keep: float = KEEP,
     seed: int = 0,
     mask: Tensor | None = None,
+    draft: bool = False,
     progress: Progress | None = None,
 ) -> Tensor:
     """The pictures of `edit_with_region`."""
-    return edit_with_region(model, image, conditioning, keep, seed, mask, progress).pictures
+    return edit_with_region(model, image, conditioning, keep, seed, mask, draft, progress).pictures
 
 
 @torch.no_grad()
@@ -47,12 +47,14 @@ def edit_with_region(
     keep: float = KEEP,
     seed: int = 0,
     mask: Tensor | None = None,
+    draft: bool = False,
     progress: Progress | None = None,
 ) -> Edit:
     """Applies the sliders of `conditioning`, whose prompt describes `image`, at the image's size.
 
     `keep` runs from 0, where the whole picture may change, to 1, where only the core of the edit
     does. `mask` replaces the region that would be found. `seed` decides the redrawn detail.
+    A `draft` does not edit the finest scales.
     """
     if not 0 <= keep <= 1:
         raise ATAError(f"keep runs from 0 to 1, not {keep}.")
@@ -60,36 +62,44 @@ def edit_with_region(
     image = pictures.checked(image)
     mask = None if mask is None else pictures.checked_mask(mask, image)
     quantizer = model.quantizer_for(image)
-    bytes_each = memory.editing_bytes(model, quantizer, 1 + len(conditioning.applications))
-    batch = Batch(model, quantizer, seed, len(image), bytes_each, progress)
+    model.check_owns(conditioning)
     sliders = Sliders(model, conditioning, quantizer.schedule.count)
     if not sliders.applied:
         return Edit(image.clone(), torch.zeros(image.shape[:3]))
-    texts = [Text.stack(sliders.branches())] * quantizer.schedule.count
+    prompts = (1 + len(sliders.applied), conditioning.length)
+    batch = Batch(model, quantizer, seed, len(image), prompts, draft, progress, encodes=True)
+    texts = side_by_side(sliders.branches())
 
-    def edit_part(part: slice) -> Edit:
+    def edit_part(part: slice) -> None:
         small = pictures.resize(image[part], model.pixel_size(quantizer))
-        source = Source(model, quantizer, small, sliders.prompt.plain)
+        source = Source(model, quantizer, small, conditioning.prompt.text, sliders.prompt.plain)
         given = None if mask is None else mask[part, None]
         cells = None if given is None else maps.resize(given, source.latent_grid).to(model.device)
         noise = batch.noise(part, model.release.temperature)
         rule = Rule(source, quantizer, sliders, noise, keep, cells)
         latent = batch.draw(part, texts, rule.choose)
+        if draft:
+            latent = latent + source.detail(quantizer, batch.scales) * (1 - rule.redrawn)
         region = rule.final_region(latent).cpu() if given is None else given
-        decoded = model.to_pictures(latent)
-        return _compose(image[part], source.reconstruction, decoded, region, rule.redrawn.cpu())
+        layers = (source.reconstruction, model.to_pictures(latent), region, rule.redrawn.cpu())
+        # Singly, since a large photo takes several copies of itself to compose.
+        for index, each in enumerate(zip(*(x.split(1) for x in layers), strict=True), part.start):
+            result.pictures[index], result.region[index] = _compose(image[index, None], *each)
+        batch.finished(part, result.pictures[part])
 
-    parts = [edit_part(part) for part in batch.parts]
-    return Edit(torch.cat([p.pictures for p in parts]), torch.cat([p.region for p in parts]))
+    result = Edit(torch.empty(image.shape), torch.empty(image.shape[:3]))
+    for part in batch.parts:
+        edit_part(part)
+    return result
 
 
 def _compose(
     image: Tensor, reconstruction: Tensor, decoded: Tensor, region: Tensor, redrawn: Tensor
-) -> Edit:
+) -> tuple[Tensor, Tensor]:
     """Adds the change to the source's own pixels, so the VAE's error never shows in them. Only
     where detail was redrawn does the source's own detail go."""
     size = (image.shape[1], image.shape[2])
     region, redrawn = (maps.resize(cells, size)[:, 0, :, :, None] for cells in (region, redrawn))
     reconstruction = pictures.resize(reconstruction, size)
     change = pictures.resize(decoded, size) - reconstruction.lerp(image, redrawn)
-    return Edit(image.addcmul(region, change).clamp_(0, 1), region[..., 0].clamp(0, 1))
+    return image.addcmul(region, change).clamp_(0, 1)[0], region[0, :, :, 0].clamp(0, 1)

@@ -13,9 +13,10 @@ from torch import Tensor
 from ..infinity.bits import Quantizer
 from ..sliders import Sliders, levelled
 from . import maps
-from .source import Place, Source
+from .locating import Place
+from .source import Source
 
-GUIDANCE = 1.6  # as cfg does for a written word
+GUIDANCE = 1.9  # as cfg does for a written word
 # The model resists a layout that is unusual in two ways, so sliders that meet push it harder.
 CROWDING = 0.6
 # Expectations are taken at this temperature, so that bits the model is sure of can still move.

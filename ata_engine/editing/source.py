@@ -1,69 +1,74 @@
 """The picture being edited, as the model sees it. Nothing here depends on a strength."""
 
-from dataclasses import replace
-from typing import NamedTuple
+import hashlib
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
+from ..batches import check_finite
 from ..infinity.bits import Quantizer
 from ..infinity.transformer import Text
 from ..model import Model
-from ..slots import Slot, other_subjects
-from . import maps
+from ..slots import Slot
+from .locating import Place, locate, predict
 
-# The 4 x 4 to 12 x 12 grids: fine enough to tell things apart, coarse enough to need the prompt.
-LOCATING_SCALES = range(2, 6)
-# A thing's claim on a place must reach this share of the named subject's strongest to count.
-FAINTEST_CLAIM = 0.03
-OWN_SHARE = (0.3, 0.6)
+# This many sources wait in RAM for the next strength. One of 1024 px takes 17 MB.
+KEPT = 16
 
 
-class Place(NamedTuple):
-    body: Tensor  # 1 where the subject is most surely
-    territory: Tensor  # 0 around the other things that the prompt names, and 1 elsewhere
+@dataclass(frozen=True)
+class Reading:
+    """On the CPU, so that nothing of ours stays on a GPU between runs."""
+
+    reconstruction: Tensor
+    total: Tensor
+    tokens: Tensor  # inputs, bits and log-odds, [3, pictures, tokens, bits]
+    places: dict[int | None, Place] = field(default_factory=dict)  # by the subject's word
+
+
+_readings: WeakKeyDictionary[Model, dict[tuple[object, ...], Reading]] = WeakKeyDictionary()
 
 
 class Source:
-    def __init__(self, model: Model, quantizer: Quantizer, pictures: Tensor, prompt: Text) -> None:
-        self.transformer, self.schedule, self.prompt = model.transformer, quantizer.schedule, prompt
-        pyramid = quantizer.quantize(model.to_latent(pictures))
-        self.reconstruction = model.to_pictures(pyramid.total)
+    def __init__(
+        self, model: Model, quantizer: Quantizer, pictures: Tensor, text: str, prompt: Text
+    ) -> None:
+        """`prompt` is `text` after the text paths."""
+        self.model, self.schedule, self.prompt = model, quantizer.schedule, prompt
+        kept = _readings.setdefault(model, {})
+        content = hashlib.sha256(pictures.contiguous().numpy().data).digest()
+        key = (content, pictures.shape, text)
+        kept[key] = reading = kept.pop(key, None) or _read(model, quantizer, pictures, prompt)
+        if len(kept) > KEPT:
+            del kept[next(iter(kept))]
+        self.reconstruction, self._places = reading.reconstruction, reading.places
         self.latent_grid = quantizer.latent_grid()
-        self.total = pyramid.total.to(model.device)
-        self.inputs = [tokens.to(model.device) for tokens in pyramid.inputs]
-        self.bits = [bits.to(model.device) for bits in pyramid.bits]
-        self.log_odds = self._predict(prompt, self.schedule.count)
+        self.total = reading.total.to(model.device)
+        self.inputs, self.bits, self.log_odds = (
+            each.split(self.schedule.lengths, 1) for each in reading.tokens.to(model.device)
+        )
+
+    def detail(self, quantizer: Quantizer, first_scale: int) -> Tensor:
+        """What the scales from that one on add to the latent."""
+        total = torch.zeros_like(self.total)
+        for scale in range(first_scale, self.schedule.count):
+            total = quantizer.add(total, self.bits[scale], scale)
+        return total
 
     def locate(self, slot: Slot) -> Place:
-        """A thing is where predictions change most when its word is hidden."""
-        own = self._claim(slot.subject_tokens)
-        body = own / maps.peak(own)
-        own, rival = (
-            maps.blur(maps.blur(c, 5), 5) for c in (own, self._claim(other_subjects(slot)))
-        )
-        own = own + FAINTEST_CLAIM * maps.peak(own)
-        return Place(body, maps.ramp(own / (own + rival), OWN_SHARE))
+        if slot.subject not in self._places:
+            seen = (self.schedule, self.inputs, self.log_odds, self.prompt)
+            place = locate(self.model.transformer, *seen, slot)
+            self._places[slot.subject] = Place(*(cells.cpu() for cells in place))
+        return Place(*(cells.to(self.model.device) for cells in self._places[slot.subject]))
 
-    def _claim(self, tokens: list[int]) -> Tensor:
-        count = min(LOCATING_SCALES.stop, self.schedule.count)
-        if not tokens or count <= LOCATING_SCALES.start:
-            return self.total.new_zeros(len(self.total), 1, *maps.grid_of(self.schedule))
-        presence = torch.ones(self.prompt.aligned.shape[:2])
-        presence[:, tokens] = 0
-        hidden = replace(self.prompt, presence=presence.to(self.total))
-        without = self._predict(hidden, count)
-        changes = (
-            maps.from_tokens(
-                without[s].sigmoid() - self.log_odds[s].sigmoid(), self.schedule.grids[s]
-            )
-            for s in range(LOCATING_SCALES.start, count)
-        )
-        claim = torch.stack([maps.size_of(change, self.schedule) for change in changes]).mean(0)
-        # A word such as "room" matters a little everywhere, and so claims no place.
-        return (claim - maps.median(claim)).clamp_min(0)
 
-    def _predict(self, prompt: Text, scales: int) -> tuple[Tensor, ...]:
-        inputs = [tokens[None] for tokens in self.inputs[:scales]]
-        log_odds = self.transformer(inputs, self.transformer.read(prompt), self.schedule)
-        return log_odds[0].split(self.schedule.lengths[:scales], 1)
+def _read(model: Model, quantizer: Quantizer, pictures: Tensor, prompt: Text) -> Reading:
+    pyramid = quantizer.quantize(model.to_latent(pictures))
+    inputs = [tokens.to(model.device) for tokens in pyramid.inputs]
+    log_odds = predict(model.transformer, quantizer.schedule, inputs, prompt)
+    tokens = [torch.cat(each, 1).float().cpu() for each in (pyramid.inputs, pyramid.bits, log_odds)]
+    check_finite(tokens[2].isfinite().all())  # or it would spoil every later edit too
+    return Reading(model.to_pictures(pyramid.total), pyramid.total, torch.stack(tokens))

@@ -1,13 +1,17 @@
 """Self-attention's bookkeeping: where the tokens of a pass lie, and what earlier passes left."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .scales import Grid, Schedule
+from .scales import Schedule, Window
+
+# Up to here one masked call is cheaper than a call per scale.
+MASKED_TOKENS = 2048
 
 
 @dataclass(frozen=True)
@@ -16,15 +20,30 @@ class Span:
 
     bounds: list[int]  # where each scale starts among the picture's tokens, then where all end
     rotation: Tensor  # complex, [tokens, 1, 1, head_dim / 2]
+    visible: Tensor | None  # [tokens, tokens so far]
 
-    @classmethod
-    def of(cls, schedule: Schedule, scales: range, head_dim: int, device: torch.device) -> "Span":
-        bounds = [0, *accumulate(schedule.lengths)][scales.start : scales.stop + 1]
-        places = [_places(schedule.grids[s], schedule.position_grid, device) for s in scales]
+    @staticmethod
+    @lru_cache(64)
+    @torch.inference_mode(False)  # learning may reuse what sampling left here
+    def of(
+        schedule: Schedule,
+        scales: range,
+        windows: tuple[Window, ...],
+        head_dim: int,
+        device: torch.device,
+    ) -> "Span":
+        """`windows` has an entry for every scale up to the last of `scales`."""
+        lengths = [len(rows) * len(columns) for rows, columns in windows]
+        bounds = [0, *accumulate(lengths)][scales.start :]
+        places = torch.cat([_places(schedule, scale, windows[scale]) for scale in scales])
         half = head_dim // 2
-        frequencies = 1 / 10000 ** (torch.arange(0, half, 2, device=device) / half)
-        angles = (torch.cat(places)[:, :, None] * frequencies).flatten(1)[:, None, None]
-        return cls(bounds, torch.complex(angles.cos(), angles.sin()))
+        frequencies = 1 / 10000 ** (torch.arange(0, half, 2) / half)
+        angles = (places[:, :, None] * frequencies).flatten(1)[:, None, None]
+        visible = None
+        if len(scales) > 1 and bounds[-1] <= MASKED_TOKENS:
+            levels = torch.repeat_interleave(torch.tensor(lengths))
+            visible = (levels[bounds[0] :, None] >= levels).to(device)
+        return Span(bounds, torch.complex(angles.cos(), angles.sin()).to(device), visible)
 
     def rotate(self, x: Tensor) -> Tensor:
         pairs = torch.view_as_complex(x.unflatten(-1, (-1, 2)))
@@ -37,31 +56,33 @@ class Span:
         which would rule out the fastest kernels.
         """
         first = self.bounds[0]
+        bounds = self.bounds if self.visible is None else (first, self.bounds[-1])
         parts = [
             F.scaled_dot_product_attention(
                 queries[:, :, start - first : end - first],
                 keys[:, :, :end],
                 values[:, :, :end],
+                self.visible,
                 scale=1.0,
             ).transpose(1, 2)
-            for start, end in pairwise(self.bounds)
+            for start, end in pairwise(bounds)
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
 
 
-def _places(grid: Grid, finest: Grid, device: torch.device) -> Tensor:
+def _places(schedule: Schedule, scale: int, window: Window) -> Tensor:
     """Each token's row and column on the finest grid, as [tokens, 2]."""
-    rows, columns = (
-        (torch.arange(size, dtype=torch.float32, device=device) * (full / size)).round()
-        for size, full in zip(grid, finest, strict=True)
+    sides = zip(window, schedule.grids[scale], schedule.position_grid, strict=True)
+    return torch.cartesian_prod(
+        *((torch.tensor(kept).float() * (full / size)).round() for kept, size, full in sides)
     )
-    return torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1).flatten(0, 1)
 
 
 class Cache:
     """One block's keys and values, written in place, so for sampling only.
 
     It has no room for the last scale: nothing comes after it, and it is 39% of a 1024 px picture.
+    It may lie in RAM while its block computes on a GPU.
     """
 
     def __init__(self, storage: Tensor) -> None:
@@ -69,8 +90,13 @@ class Cache:
 
     def extend(self, keys: Tensor, values: Tensor, span: Span) -> tuple[Tensor, Tensor]:
         start, end = span.bounds[0], span.bounds[-1]
-        if end > self.keys.shape[2]:
-            return torch.cat([self.keys, keys], 2), torch.cat([self.values, values], 2)
-        self.keys[:, :, start:end] = keys
-        self.values[:, :, start:end] = values
-        return self.keys, self.values
+        has_room = end <= self.keys.shape[2]
+        if has_room:
+            self.keys[:, :, start:end] = keys
+            self.values[:, :, start:end] = values
+        if has_room and self.keys.device == keys.device:
+            return self.keys, self.values
+        return (
+            torch.cat([self.keys[:, :, :start].to(keys.device), keys], 2),
+            torch.cat([self.values[:, :, :start].to(keys.device), values], 2),
+        )

@@ -15,6 +15,27 @@ from .attention import Cache, Span
 from .layers import EPS, Operations
 
 MAX_LOG_GAIN = math.log(100)
+# Prompts are folded up to this share of the head size. Longer ones save little and take memory.
+FOLDED_SHARE = 0.375
+
+
+@dataclass(frozen=True)
+class TextKeys:
+    """A prompt as cross-attention reads it."""
+
+    keys: Tensor  # [prompts, heads, text tokens, head_dim]
+    values: Tensor
+    bias: Tensor | None  # [prompts, 1, 1 or queries, text tokens]
+
+
+@dataclass(frozen=True)
+class FoldedText:
+    """The same with the query and output matrices multiplied in. A short prompt makes it smaller
+    than they are, which saves up to a seventh of a block's linear work."""
+
+    keys: Tensor  # [prompts, width, heads * text tokens]
+    bias: Tensor  # [prompts, 1, heads * text tokens]
+    values: Tensor  # [prompts, heads * text tokens, width]
 
 
 @dataclass(frozen=True)
@@ -27,13 +48,16 @@ class BlockContext:
     qkv_bias: Tensor
     qk_gain: Tensor  # [2, heads, 1]
     norm: tuple[Tensor, Tensor]
-    text_keys: Tensor  # [prompts, heads, text tokens, head_dim]
-    text_values: Tensor
-    text_bias: Tensor | None  # [prompts, 1, 1, text tokens]
+    text: TextKeys | FoldedText
 
 
-def modulate(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
-    return torch.addcmul(shift, F.layer_norm(x, x.shape[-1:], eps=EPS), scale)
+def modulate(x: Tensor, scale: Tensor, shift: Tensor, dtype: torch.dtype) -> Tensor:
+    normed = F.layer_norm(x, x.shape[-1:], eps=EPS)
+    if torch.is_grad_enabled():
+        return torch.addcmul(shift, normed, scale).to(dtype)
+    # `out` casts in the same kernel, but cannot be differentiated.
+    out = normed if dtype == x.dtype else torch.empty_like(x, dtype=dtype)
+    return torch.addcmul(shift, normed, scale, out=out)
 
 
 class SelfAttention(nn.Module):
@@ -92,10 +116,30 @@ class CrossAttention(TextAttention):
         super().__init__(width, width, heads, ops)
         self.mat_q = ops.linear(width, width)
 
-    def forward(self, x: Tensor, context: BlockContext) -> Tensor:
-        queries = self.mat_q(x.flatten(1, 2))
-        read = self.attend(queries, context.text_keys, context.text_values, context.text_bias)
-        return read.view(x.shape)
+    def read(self, aligned: Tensor, bias: Tensor | None) -> TextKeys | FoldedText:
+        keys, values = self.keys_and_values(aligned)
+        tokens, head_dim = keys.shape[2:]
+        # Folding would make autograd hold the two matrices.
+        if aligned.requires_grad or tokens > FOLDED_SHARE * head_dim:
+            return TextKeys(keys, values, bias)
+        keys = keys * head_dim**-0.5
+        with self.mat_q.borrow(keys) as (weight, query_bias):
+            assert query_bias is not None
+            folded = torch.einsum("phtd,hdw->pwht", keys, weight.unflatten(0, (self.heads, -1)))
+            offsets = (keys * query_bias.view(self.heads, 1, -1)).sum(-1)[:, None]
+        with self.proj.borrow(values) as (weight, output_bias):
+            assert output_bias is not None
+            outputs = torch.einsum("phtd,whd->phtw", values, weight.unflatten(1, (self.heads, -1)))
+            outputs = outputs + output_bias / self.heads  # each head's weights sum to 1
+        offsets = offsets if bias is None else offsets + bias.transpose(1, 2)
+        return FoldedText(folded.flatten(2), offsets.flatten(2), outputs.flatten(1, 2))
+
+    def forward(self, x: Tensor, text: TextKeys | FoldedText) -> Tensor:
+        queries = x.flatten(1, 2)
+        if isinstance(text, TextKeys):
+            return self.attend(self.mat_q(queries), text.keys, text.values, text.bias).view(x.shape)
+        scores = torch.baddbmm(text.bias, queries, text.keys).unflatten(2, (self.heads, -1))
+        return torch.bmm(scores.softmax(3).flatten(2), text.values).view(x.shape)
 
 
 class Block(nn.Module):
@@ -115,7 +159,6 @@ class Block(nn.Module):
         rows = modulation + self.ada_gss.to(modulation)
         # Copies, since autograd refuses parameters that were last moved in inference mode.
         weight, bias = (p.to(modulation, copy=True) for p in self.ca_norm.parameters())
-        keys, values = self.ca.keys_and_values(aligned)
         return BlockContext(
             gates=rows[..., :2, :].unbind(-2),
             scales=(1 + rows[..., 2:4, :]).unbind(-2),
@@ -123,16 +166,14 @@ class Block(nn.Module):
             qkv_bias=self.sa.bias().to(aligned),
             qk_gain=self.sa.gain().to(modulation),
             norm=(weight, bias),
-            text_keys=keys,
-            text_values=values,
-            text_bias=text_bias,
+            text=self.ca.read(aligned, text_bias),
         )
 
     def forward(self, x: Tensor, context: BlockContext, span: Span, cache: Cache | None) -> Tensor:
-        products = context.text_keys.dtype
-        normed = modulate(x, context.scales[0], context.shifts[0]).to(products)
+        products = context.qkv_bias.dtype
+        normed = modulate(x, context.scales[0], context.shifts[0], products)
         x = torch.addcmul(x, context.gates[0], self.sa(normed, context, span, cache))
         normed = F.layer_norm(x, x.shape[-1:], *context.norm, EPS).to(products)
-        x = x + self.ca(normed, context)
-        normed = modulate(x, context.scales[1], context.shifts[1]).to(products)
+        x = x + self.ca(normed, context.text)
+        normed = modulate(x, context.scales[1], context.shifts[1], products)
         return torch.addcmul(x, context.gates[1], self.ffn(normed))

@@ -19,6 +19,7 @@ Rename = Callable[[str], str | None]  # to our name for a key, or None if it mea
 
 INDEX = "model.safetensors.index.json"
 SAFETENSORS = (".safetensors", ".sft")
+LFS_POINTER = b"version https://git-lfs"
 NESTINGS = ("trainer", "gpt_fsdp", "vae")
 # Pages of a mapped file count as memory until it is unmapped, so it is mapped anew this often.
 WINDOW_BYTES = 1 << 28
@@ -36,16 +37,31 @@ def weight_files(path: Path) -> list[Path]:
     if not path.is_file():
         raise ATAError(f"{path} does not exist. Check the path, or download the file.")
     if path.name == INDEX:
-        shards = set(json.loads(path.read_bytes())["weight_map"].values())
+        shards = set(shard_index(path).values())
         return [path.with_name(shard) for shard in sorted(shards)]
     return [path]
+
+
+def shard_index(path: Path) -> dict[str, str]:
+    """Each weight's file."""
+    try:
+        return dict(json.loads(path.read_bytes())["weight_map"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ATAError(f"{path} is no list of shards. Download it again.") from error
 
 
 def _map(file: Path) -> dict[str, Tensor]:
     if not file.is_file():
         raise ATAError(f"{file} is missing. Download it into that folder.")
+    with file.open("rb") as stream:
+        start = stream.read(len(LFS_POINTER))
+    if start == LFS_POINTER:
+        raise ATAError(
+            f"{file} is a Git LFS pointer and holds no weights. Run `git lfs pull`, or download "
+            "the file itself."
+        )
     try:
-        if file.suffix in SAFETENSORS:
+        if file.suffix.lower() in SAFETENSORS:
             return load_file(file)
         content: Any = torch.load(file, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError as error:

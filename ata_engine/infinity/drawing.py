@@ -1,8 +1,8 @@
 """The one loop over scales."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import torch
 from torch import Tensor
 
 from .bits import Quantizer
@@ -19,13 +19,16 @@ def draw(
     texts: list[Text],
     pictures: int,
     choose: Choose,
+    caches_in_ram: int = 0,
 ) -> Iterator[Tensor]:
     """Yields the latent after each scale. All of a scale's prompts see the same pictures.
 
-    `texts` has an entry per scale. Where one repeats, its keys and values are not computed again.
+    `texts` has an entry for each scale to draw. Where one repeats, it is not read again.
     """
-    schedule, device = quantizer.schedule, texts[0].pooled.device
-    caches = transformer.new_caches(schedule, len(texts[0].pooled) * pictures, device)
+    schedule, device = replace(quantizer.schedule, count=len(texts)), texts[0].pooled.device
+    caches = transformer.new_caches(
+        schedule, len(texts[0].pooled) * pictures, device, caches_in_ram
+    )
     total = quantizer.empty(pictures, device)
     for scale, text in enumerate(texts):
         if scale == 0 or text is not texts[scale - 1]:
@@ -37,4 +40,4 @@ def draw(
 
 
 def guide(wanted: Tensor, unwanted: Tensor, cfg: float) -> Tensor:
-    return torch.lerp(unwanted, wanted, cfg)
+    return unwanted.lerp(wanted, cfg)

@@ -1,11 +1,11 @@
 """Builds the transformer and the VAE from checkpoints, with every size read from a shape."""
 
+import math
 import re
 from pathlib import Path
 
 import torch
 
-from ..errors import ATAError
 from .checkpoints import Checkpoint, weight_files
 from .layers import Operations
 from .precision import Precision
@@ -97,10 +97,4 @@ def load_vae(
 
 def patch_size(transformer: TransformerConfig, vae: VAEConfig) -> int:
     """Latent cells along one side of a token."""
-    for patch in (1, 2):
-        if transformer.bits == vae.channels * patch**2:
-            return patch
-    raise ATAError(
-        f"The VAE has {vae.channels} channels, and this model predicts {transformer.bits} bits per "
-        "token. Choose the VAE that was released with the model."
-    )
+    return math.isqrt(transformer.bits // vae.channels)

@@ -26,7 +26,7 @@ def _multiplies_bfloat16(device: torch.device) -> bool:
         return major != 10 if torch.version.hip else major >= 8
     if device.type == "mps":
         return torch.backends.mps.is_macos_or_newer(14, 0)
-    return False
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # else ten times slower
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,11 @@ class Precision:
         """Never multiplies in float16, in which T5 overflows and gradients vanish."""
         native = _multiplies_bfloat16(device)
         if weights is None:
-            weights = torch.bfloat16 if native or device.type == "cuda" else torch.float32
+            weights = (
+                torch.bfloat16
+                if device.type == "cuda" or (native and device.type != "cpu")
+                else torch.float32
+            )
         if weights not in WEIGHT_TYPES.values():
             known = ", ".join(map(str, WEIGHT_TYPES.values()))
             raise ATAError(f"The weight type {weights} is not supported. Use one of {known}.")

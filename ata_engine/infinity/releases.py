@@ -6,7 +6,9 @@ from pathlib import Path
 from ..errors import ATAError
 from .transformer import TransformerConfig
 
-ADDRESS = "https://huggingface.co/FoundationVision/Infinity"
+REPOSITORY = "FoundationVision/Infinity"
+ADDRESS = f"https://huggingface.co/{REPOSITORY}"
+TEXT_ENCODER = "Kijai/flan-t5-xl-encoder-only-bf16"  # 2.6 GB, where the original has 45
 WRONG_VAE_BYTES = 1_557_325_341  # infinity_vae_d32.pth, with the same shapes as the 2B model's VAE
 
 
@@ -18,12 +20,38 @@ class Release:
     cfg: float = 3.0
     temperature: float = 0.5
     squares_only: bool = False
+    file: str = ""  # or folder, in the repository
 
 
-INFINITY_125M = Release("Infinity-125M", 7, ("infinity_vae_d16.pth",), cfg=4.0)
-INFINITY_2B = Release("Infinity-2B", 13, ("infinity_vae_d32reg.pth", "infinity_vae_d32_reg.pth"))
-INFINITY_8B = Release("Infinity-8B", 13, ("infinity_vae_d56_f8_14_patchify.pth",), temperature=1.0)
-INFINITY_8B_512 = replace(INFINITY_8B, name="Infinity-8B-512", scales=10)
+INFINITY_125M = Release(
+    "Infinity-125M", 7, ("infinity_vae_d16.pth",), cfg=4.0, file="infinity_125M_256x256.pth"
+)
+INFINITY_2B = Release(
+    "Infinity-2B",
+    13,
+    ("infinity_vae_d32reg.pth", "infinity_vae_d32_reg.pth"),
+    file="infinity_2b_reg.pth",
+)
+INFINITY_8B = Release(
+    "Infinity-8B",
+    13,
+    ("infinity_vae_d56_f8_14_patchify.pth",),
+    temperature=1.0,
+    file="infinity_8b_weights",
+)
+INFINITY_8B_512 = replace(
+    INFINITY_8B, name="Infinity-8B-512", scales=10, file="infinity_8b_512x512_weights"
+)
+RELEASES = {"125m": INFINITY_125M, "2b": INFINITY_2B, "8b": INFINITY_8B, "8b-512": INFINITY_8B_512}
+
+
+def how_to_get(file: str, folder: Path) -> str:
+    """For a message about a missing file."""
+    parts = Path(file).parts
+    for key, release in RELEASES.items():
+        if known := next((n for n in (release.file, *release.vae_files) if n in parts), None):
+            return f"Download {known} from {ADDRESS} into {folder}, or run `ata download {key}`."
+    return f"Put it into {folder}, or choose another file."
 
 
 def identify(config: TransformerConfig, files: list[Path]) -> Release:
@@ -49,9 +77,24 @@ def _identify_8b(files: list[Path]) -> Release:
     return INFINITY_8B if len(files) == 4 else replace(INFINITY_8B, scales=None)
 
 
-def check_vae(release: Release, vae: Path) -> None:
+def _vae_cure(release: Release) -> str:
+    if not release.vae_files:
+        return "Choose the VAE that it was trained with."
+    return f"It needs {release.vae_files[0]}, from {ADDRESS}."
+
+
+def check_vae_file(release: Release, vae: Path) -> None:
     if release is INFINITY_2B and vae.is_file() and vae.stat().st_size == WRONG_VAE_BYTES:
         raise ATAError(
             f"{vae} is infinity_vae_d32.pth, which gives poor pictures with {release.name}. "
-            f"Download {release.vae_files[0]} from {ADDRESS}."
+            + _vae_cure(release)
+        )
+
+
+def check_vae_width(release: Release, vae: Path, channels: int, bits: int) -> None:
+    """`bits` is what the transformer predicts per token, for one latent cell or four."""
+    if bits not in (channels, 4 * channels):
+        raise ATAError(
+            f"{vae} has {channels} channels, and {release.name} predicts {bits} bits a token. "
+            + _vae_cure(release)
         )

@@ -2,18 +2,22 @@
 
 import json
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from ..errors import ATAError
 
 Grid = tuple[int, int]  # height, width
+Window = tuple[range, range]  # some rows and columns of a grid
 
 GRIDS: dict[float, tuple[Grid, ...]] = {
     float(ratio): tuple((height, width) for height, width in grids)
     for ratio, grids in json.loads(Path(__file__).with_name("scales.json").read_bytes()).items()
 }
 MAX_SCALES = 13
+DRAFT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,17 @@ class Schedule:
     def lengths(self) -> list[int]:
         """Tokens per scale."""
         return [height * width for height, width in self.grids]
+
+    @property
+    def windows(self) -> tuple[Window, ...]:
+        """Every grid, whole."""
+        return tuple((range(height), range(width)) for height, width in self.grids)
+
+    @property
+    def draft_count(self) -> int:
+        """The scales that hold about the first quarter of the tokens: 10 of 13."""
+        drawn = list(accumulate(self.lengths))
+        return max(1, bisect_right(drawn, DRAFT_SHARE * drawn[-1]))
 
     @property
     def position_grid(self) -> Grid:

@@ -1,6 +1,5 @@
 """Flan-T5's tokenizer and encoder."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from ..errors import ATAError
-from .checkpoints import INDEX, Checkpoint, weight_files
+from .checkpoints import INDEX, Checkpoint, shard_index, weight_files
 
 MAX_TOKENS = 512
 TOKENIZER = "tokenizer.json"
@@ -41,7 +40,10 @@ class TextEncoder(nn.Module):
             "feed_forward_proj": "gated-gelu",
         }
         self.encoder = T5EncoderModel(T5Config.from_dict(sizes)).encoder
-        self.tokenizer = Tokenizer.from_file(str(tokenizer))
+        try:
+            self.tokenizer = Tokenizer.from_file(str(tokenizer))
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise ATAError(f"{tokenizer} is no tokenizer. Download it again. ({error})") from error
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a typed "</s>" stays text
@@ -81,7 +83,7 @@ def open_text_encoder(path: Path) -> Checkpoint:
     index = path / INDEX if path.is_dir() else path
     if index.name == INDEX and index.is_file():
         # A shard with nothing but the decoder need not have been downloaded.
-        shards = json.loads(index.read_bytes())["weight_map"]
+        shards = shard_index(index)
         needed = {shard for key, shard in shards.items() if _rename(key)}
         files = [file for file in files if file.name in needed]
     return Checkpoint(files, "Flan-T5 encoder", _rename)

@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from .attention import Cache, Span
 from .block import Block, BlockContext, TextAttention, modulate
 from .layers import EPS, Operations
-from .scales import Schedule
+from .scales import Schedule, Window
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Text:
 
     aligned: Tensor  # [prompts, tokens, width]; ATA adds its directions here
     pooled: Tensor  # [prompts, width]
-    presence: Tensor | None = None  # [prompts, tokens]; how far each token counts, 0 for padding
+    # How far each token counts, 0 for padding: [prompts, tokens], or for a pass over one picture
+    # [prompts, the picture's tokens, tokens].
+    presence: Tensor | None = None
 
     @classmethod
     def stack(cls, texts: Sequence["Text"]) -> "Text":
@@ -45,12 +47,11 @@ class Text:
         pooled = torch.cat([text.pooled for text in texts])
         if all(t.presence is None and t.aligned.shape[1] == aligned.shape[1] for t in texts):
             return cls(aligned, pooled)
-        rows = [
-            row
-            for t in texts
-            for row in (torch.ones_like(t.aligned[..., 0]) if t.presence is None else t.presence)
-        ]
-        return cls(aligned, pooled, pad_sequence(rows, batch_first=True))
+        present = (
+            torch.ones_like(t.aligned[..., 0]) if t.presence is None else t.presence for t in texts
+        )
+        padded = [F.pad(each, (0, aligned.shape[1] - each.shape[-1])) for each in present]
+        return cls(aligned, pooled, torch.cat(padded))
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class Context:
 
 
 def _attention_bias(presence: Tensor | None, dtype: torch.dtype) -> Tensor | None:
-    return None if presence is None else presence.log().to(dtype)[:, None, None]
+    if presence is None:
+        return None
+    return presence.log().to(dtype).view(len(presence), 1, -1, presence.shape[-1])
 
 
 class Pooling(TextAttention):
@@ -123,11 +126,14 @@ class Transformer(nn.Module):
         blocks = [block.read(aligned, modulation, bias) for block in self._blocks()]
         return Context(pooled + self.pos_start.to(pooled), 1 + scale, shift, blocks)
 
-    def new_caches(self, schedule: Schedule, batch: int, device: torch.device) -> list[Cache]:
-        """`batch` is prompts times pictures."""
+    def new_caches(
+        self, schedule: Schedule, batch: int, device: torch.device, in_ram: int = 0
+    ) -> list[Cache]:
+        """`batch` is prompts times pictures. The caches of `in_ram` blocks stay off the device."""
         heads = self.config.heads
         shape = (2, batch, heads, sum(schedule.lengths[:-1]), self.config.width // heads)
-        return [Cache(torch.empty(shape, dtype=self.products, device=device)) for _ in self.blocks]
+        places = [torch.device("cpu")] * in_ram + [device] * (self.config.depth - in_ram)
+        return [Cache(torch.empty(shape, dtype=self.products, device=place)) for place in places]
 
     def forward(
         self,
@@ -137,23 +143,25 @@ class Transformer(nn.Module):
         first_scale: int = 0,
         caches: Sequence[Cache] | None = None,
         recompute: bool = False,
+        windows: tuple[Window, ...] | None = None,
     ) -> Tensor:
         """The log-odds of every bit being 1, as [prompts, pictures, tokens, bits].
 
         `inputs` holds consecutive scales, each [prompts or 1, pictures, tokens, bits]. The scales
         before `first_scale` must be in `caches`. `recompute` keeps only each block's input for
-        backward.
+        backward. `windows` says which tokens `inputs` holds, if not all.
         """
         scales = range(first_scale, first_scale + len(inputs))
         x = self._embed(inputs, context.start, scales)
-        span = Span.of(schedule, scales, self.config.width // self.config.heads, x.device)
+        windows = (windows or schedule.windows)[: scales.stop]
+        span = Span.of(schedule, scales, windows, self.config.width // self.config.heads, x.device)
         for index, block in enumerate(self._blocks()):
             arguments = (x, context.blocks[index], span, caches[index] if caches else None)
             if recompute:
                 x = checkpoint(block, *arguments, use_reentrant=False, preserve_rng_state=False)
             else:
                 x = block(*arguments)
-        logits = self.head(modulate(x, context.head_scale, context.head_shift))
+        logits = self.head(modulate(x, context.head_scale, context.head_shift, x.dtype))
         return logits[..., 1::2] - logits[..., ::2]
 
     def _embed(self, inputs: Sequence[Tensor], start: Tensor, scales: range) -> Tensor:

@@ -56,7 +56,11 @@ class Upsample(nn.Module):
         self.conv = ops.conv(width, width, 3, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv(F.interpolate(x, scale_factor=2, mode="nearest"))
+        """Doubling each cell and then convolving by 3 x 3 equals this, with 4 products for 9."""
+        with self.conv.borrow(x) as (weight, bias):
+            sums = 4 * F.avg_pool2d(F.pad(weight.float(), (1, 1, 1, 1)), 2, 1)
+            kernel = sums.flip(2, 3).transpose(0, 1).to(x.dtype)
+            return F.conv_transpose2d(x, kernel, bias, stride=2, padding=1)
 
 
 def _level(width_in: int, width: int, blocks: int, ops: Operations) -> nn.Sequential:

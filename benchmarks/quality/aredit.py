@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 import ata_engine as ata
-from ata_engine import memory
 from ata_engine.batches import Batch
 from ata_engine.sampling import Guidance
 
@@ -17,9 +16,7 @@ def aredit(
     model: ata.Model, sources: Tensor, plain: ata.Conditioning, edited: ata.Conditioning, seed: int
 ) -> Tensor:
     quantizer, cfg = model.quantizer_for(sources), model.release.cfg
-    batch = Batch(
-        model, quantizer, seed, len(sources), memory.editing_bytes(model, quantizer, 2), None
-    )
+    batch = Batch(model, quantizer, seed, len(sources), (2, plain.length), False, None, True)
     before, after = (Guidance(model, c, None, cfg, model.scales, True) for c in (plain, edited))
 
     def edit(part: slice) -> Tensor:
@@ -38,7 +35,7 @@ def aredit(
             redraw = (chances[scale] - chance(guided, scale) > FALL) & (scale >= KEPT_SCALES)
             return torch.where(redraw, guided > noise[scale], kept[scale])
 
-        batch.draw(part, before.texts, record)
-        return model.to_pictures(batch.draw(part, after.texts, choose))
+        batch.draw(part, before.texts(), record)
+        return model.to_pictures(batch.draw(part, after.texts(), choose))
 
     return torch.cat([edit(part) for part in batch.parts])

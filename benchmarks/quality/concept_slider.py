@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 import ata_engine as ata
 from ata_engine.injection import AlignedPrompt
-from ata_engine.reference import Reference
+from ata_engine.learning.reference import References
 
 RANK = 4
 STEPS = 1000
@@ -58,20 +58,20 @@ class ConceptSlider(nn.Module):
         plain, word = (AlignedPrompt(model, model.encode(p)).plain for p in (general, specific))
         scales, rng = min(model.scales, MOST_SCALES), Random(0)
         examples = []
-        for picture in ata.generate(model, conditioning, seed=500, count=PICTURES):
-            reference = Reference.read(model, picture[None], None, scales).to(model.device)
-            start, end = (reference.log_odds(transformer, text) for text in (plain, word))
-            examples.append((reference, start.lerp(end, GUIDANCE)))
+        pictures = ata.generate(model, conditioning, seed=500, count=PICTURES)
+        for view in References.read(model, pictures, None, scales).views:
+            start, end = (view.log_odds(transformer, text)[0] for text in (plain, word))
+            examples.append((view, start.lerp(end, GUIDANCE)))
         context = transformer.read(plain)
         optimizer = torch.optim.AdamW(self.parameters(), RATE)
         with self.applied(1.0, teacher_forced=True):
             for _ in range(STEPS):
-                reference, target = rng.choice(examples)
+                view, target = rng.choice(examples)
                 # A random depth, as the original takes a random time step.
-                inputs = reference.inputs[: rng.randint(3, scales)]
-                log_odds = transformer(inputs, context, reference.schedule, recompute=True)[0, 0]
+                inputs = view.inputs[None, None].split(view.lengths, 2)[: rng.randint(3, scales)]
+                log_odds = transformer(inputs, context, view.schedule, recompute=True)[0, 0]
                 tokens = len(log_odds)
-                loss = (log_odds - target[:tokens]).square().mean(1) @ reference.weights[:tokens]
+                loss = (log_odds - target[:tokens]).square().mean(1) @ view.weights[:tokens]
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
+import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -20,10 +21,9 @@ WORD = "The word in the prompt"
 PUBLISHED = "ATA as published"
 SAMPLER = "Our sampler"
 EDITOR = "Our editor"
-RECIPES: dict[str, dict[str, Any]] = {
-    "ours": {},
-    "paper": {"steps": 500, "start_from_words": False},
-}
+HELD = "Instance, then the slider"
+
+Source = Literal["text", "fast", "paper"]
 
 
 @dataclass(frozen=True)
@@ -43,23 +43,25 @@ class Methods:
         self.model, self.folder, self.seed = model, folder, seed
         self.direction = cache(self._direction)
         self.lora = cache(self._lora)
+        self.instances: dict[tuple[Case, int], ata.Direction] = {}
         self.all: dict[str, Callable[[Job], Tensor]] = {
             WORD: lambda job: self._draw(job, model.encode(job.case.written(*job.attributes))),
             "Text difference": lambda job: self._draw(job, self._applied(job, "text"), True),
             "Concept Sliders LoRA": self._with_loras,
             PUBLISHED: lambda job: self._draw(job, self._applied(job, "paper"), True),
             "AREdit's rule": lambda job: aredit(
-                model, job.sources, job.plain, self._applied(job, "ours"), job.seed
+                model, job.sources, job.plain, self._applied(job, "fast"), job.seed
             ),
-            SAMPLER: lambda job: self._draw(job, self._applied(job, "ours")),
-            EDITOR: lambda job: ata.edit(model, job.sources, self._applied(job, "ours")),
+            HELD: self._with_instances,
+            SAMPLER: lambda job: self._draw(job, self._applied(job, "fast")),
+            EDITOR: lambda job: ata.edit(model, job.sources, self._applied(job, "fast")),
         }
 
     def _draw(self, job: Job, conditioning: ata.Conditioning, as_published: bool = False) -> Tensor:
         count = len(job.sources)
         return ata.generate(self.model, conditioning, job.seed, count, as_published=as_published)
 
-    def _applied(self, job: Job, recipe: str) -> ata.Conditioning:
+    def _applied(self, job: Job, recipe: Source) -> ata.Conditioning:
         conditioning = job.plain
         for attribute in job.attributes:
             direction = self.direction(recipe, attribute)
@@ -67,6 +69,17 @@ class Methods:
                 direction, job.case.named_for(attribute), job.strength
             )
         return conditioning
+
+    def _with_instances(self, job: Job) -> Tensor:
+        """The paper's way to hold a picture: its subject is learned, and drawn again."""
+        sliders, subject, pictures = self._applied(job, "fast"), job.case.subject.kind, []
+        for seed, source in enumerate(job.sources, job.seed):
+            if (job.case, seed) not in self.instances:
+                learned = ata.learn_instances(self.model, source[None], job.case.prompt, subject)
+                self.instances[job.case, seed] = learned.directions[0]
+            held = sliders.apply(self.instances[job.case, seed], subject)
+            pictures.append(ata.generate(self.model, held, seed))
+        return torch.cat(pictures)
 
     def _with_loras(self, job: Job) -> Tensor:
         loras = [self.lora(attribute) for attribute in job.attributes]
@@ -81,18 +94,19 @@ class Methods:
             self.folder / f"{self.model.fingerprint}-{self.seed}-{recipe}-{attribute}.safetensors"
         )
 
-    def _direction(self, recipe: str, attribute: str) -> ata.Direction:
+    def _direction(self, recipe: Source, attribute: str) -> ata.Direction:
         path, prompts = (
             self._path(recipe, attribute),
             (REFERENCE.prompt, REFERENCE.written(attribute)),
         )
-        if not path.exists() and recipe == "text":
-            ata.direction_from_text(self.model, *prompts).save(path)
-        elif not path.exists():
+        if path.exists():
+            pass
+        elif recipe == "text":
+            ata.direction_from_text(self.model, *prompts, method="difference").save(path)
+        else:
             shown = REFERENCE.written(attribute if attribute == GLOBAL else f"very {attribute}")
             picture = ata.generate(self.model, self.model.encode(shown), self.seed)
-            pair = ata.train_delta_mod(self.model, picture, *prompts, **RECIPES[recipe])
-            ata.subtract(pair.general, pair.specific).save(path)
+            ata.train_delta_mod(self.model, picture, *prompts, recipe=recipe).attribute.save(path)
         return ata.Direction.load(path)
 
     def _lora(self, attribute: str) -> ConceptSlider:

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from ata_engine.figures import sheet
 from ata_engine.pictures import to_pil
 
+from ..tables import table
 from .analysis import EQUAL_CHANGE, STEP_BACK, Sample, estimate
-from .methods import EDITOR, PUBLISHED, WORD
+from .methods import EDITOR, HELD, PUBLISHED, WORD
 from .protocol import STRIP
 from .trials import Results, Scores, Trial
 
@@ -27,11 +28,11 @@ def _cell(scores: Scores, figure: Callable[[Sample], float], form: str) -> str:
 def _table(
     scores: Scores, methods: Sequence[str], columns: Mapping[str, tuple[Column, str]]
 ) -> str:
-    rows = [["Method", *columns], ["---"] * (len(columns) + 1)]
-    for method in methods:
-        cells = (_cell(scores, _for(method, column), form) for column, form in columns.values())
-        rows.append([method, *cells])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [
+        [method, *(_cell(scores, _for(method, column), form) for column, form in columns.values())]
+        for method in methods
+    ]
+    return table(["Method", *columns], rows)
 
 
 def _for(method: str, column: Column) -> Callable[[Sample], float]:
@@ -42,14 +43,23 @@ def _drifts(results: Results) -> list[str]:
     return [name for name in next(iter(results.singles.values())) if name.startswith("drift")]
 
 
-def _advantage(sample: Sample, measure: str) -> float:
-    theirs = sample.at_equal_change(PUBLISHED, measure, beside=EDITOR)
-    return theirs / sample.at_equal_change(EDITOR, measure, beside=PUBLISHED)
+def _advantage(sample: Sample, rival: str, measure: str) -> float:
+    theirs = sample.at_equal_change(rival, measure, beside=EDITOR)
+    return theirs / sample.at_equal_change(EDITOR, measure, beside=rival)
+
+
+def _advantages(results: Results, rival: str) -> str:
+    cells = {
+        name: _cell(results.singles, partial(_advantage, rival=rival, measure=name), ".1f")
+        for name in _drifts(results)
+    }
+    listed = ", ".join(f"{name.removeprefix('drift ')} {cell}" for name, cell in cells.items())
+    return f'\n\nTimes less drift in our editor than in "{rival}": {listed}.'
 
 
 def tables(results: Results, methods: Sequence[str]) -> str:
     singles, whole = results.singles, Sample(results.singles)
-    table = partial(_table, singles, methods)
+    compare = partial(_table, singles, methods)
     at_equal = {
         name.removeprefix("drift ").capitalize(): (
             partial(Sample.at_equal_change, measure=name),
@@ -57,22 +67,18 @@ def tables(results: Results, methods: Sequence[str]) -> str:
         )
         for name, form in [*((name, "#.2g") for name in _drifts(results)), ("well formed", ".0%")]
     }
-    advantages = (
-        f"{name.removeprefix('drift ')} {_cell(singles, partial(_advantage, measure=name), '.1f')}"
-        for name in _drifts(results)
-    )
     short = [f"{m} on {a}" for m in methods for a in whole.local if a not in whole.reached(m)]
     sections = {
-        f"Drift at {EQUAL_CHANGE:.0%} of the word's change": table(at_equal)
+        f"Drift at {EQUAL_CHANGE:.0%} of the word's change": compare(at_equal)
         + f"\n\nLeft out, since no strength gets there: {', '.join(short) or 'nothing'}."
-        + f"\n\nTimes less drift in our editor than in ATA as published: {', '.join(advantages)}.",
-        "Reach at strength 1": table(
+        + "".join(_advantages(results, rival) for rival in (PUBLISHED, HELD)),
+        "Reach at strength 1": compare(
             {a: (partial(Sample.reach, attribute=a), ".0%") for a in whole.attributes}
         ),
-        "The same in the scorer's units: pixels and contrast, or ΔVQA": table(
+        "The same in the scorer's units: pixels and contrast, or ΔVQA": compare(
             {a: (partial(Sample.raw_change, attribute=a), "+.2f") for a in whole.attributes}
         ),
-        "Along the slider": table(
+        "Along the slider": compare(
             {
                 "Strips that never step back": (lambda s, m: s.steady_strips(m, STEP_BACK), ".1%"),
                 "The same, with no tolerance": (lambda s, m: s.steady_strips(m, 0), ".1%"),
@@ -81,14 +87,16 @@ def tables(results: Results, methods: Sequence[str]) -> str:
                 "Well formed at 3": (lambda s, m: s.mean(m, 3.0, "well formed"), ".0%"),
             }
         ),
-        "Strength -1, and leakage": table(
+        "Strength -1, and leakage": compare(
             {a: (partial(Sample.reach, attribute=a, strength=-1.0), ".0%") for a in whole.local}
             | {
                 f"Leakage at {s:+g}": (partial(Sample.leakage, strength=s), ".1%")
                 for s in (1.0, -1.0)
             }
         ),
-        "Two sliders": table({"Least share of its own effect kept": (Sample.kept_in_stack, ".0%")}),
+        "Two sliders": compare(
+            {"Least share of its own effect kept": (Sample.kept_in_stack, ".0%")}
+        ),
     }
     if results.pairs:
         other: dict[str, tuple[Column, str]] = {

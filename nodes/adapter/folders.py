@@ -1,12 +1,14 @@
 """Our model folders, with those that extra_model_paths.yaml adds."""
 
 import re
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 import folder_paths
 
-from ...ata_engine import ATAError
+from ...ata_engine import ATAError, demo
 from ...ata_engine.infinity.checkpoints import INDEX, SAFETENSORS
+from ...ata_engine.infinity.releases import how_to_get
 
 MODELS = "infinity"
 TEXT_ENCODERS = "text_encoders"
@@ -17,7 +19,12 @@ _SHARD = re.compile(r"model-\d+-of-\d+\.safetensors")
 
 def register() -> None:
     for kind in (MODELS, DIRECTIONS):
-        folder_paths.add_model_folder_path(kind, str(Path(folder_paths.models_dir, kind)))
+        folder = Path(folder_paths.models_dir, kind)
+        # Users look for it to drop files in, and ComfyUI notices them only in a folder it has seen.
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+        folder_paths.add_model_folder_path(kind, str(folder))
+    folder_paths.add_model_folder_path(DIRECTIONS, str(demo.DIRECTIONS))
 
 
 def paths(kind: str) -> list[Path]:
@@ -36,7 +43,5 @@ def names(kind: str, suffixes: tuple[str, ...] = (*SAFETENSORS, ".pth", ".pt")) 
 def resolve(kind: str, name: str) -> Path:
     found = folder_paths.get_full_path(kind, name)
     if found is None:
-        raise ATAError(
-            f'"{name}" is not in {paths(kind)[0]}. Put it there, or choose another file.'
-        )
+        raise ATAError(f'"{name}" is missing. {how_to_get(name, paths(kind)[0])}')
     return Path(found)

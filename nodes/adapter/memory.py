@@ -1,5 +1,6 @@
 """Puts the three networks under ComfyUI's memory manager."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,6 +62,13 @@ class ComfyHost(Host):
 
     def storage(self, part: Part) -> torch.device:
         return self._devices[part][1]
+
+    def capacity(self) -> float:
+        """Other packs' models do not count: ComfyUI unloads them to make room."""
+        if self.device("transformer").type != "cuda":
+            return math.inf
+        total = management.get_total_memory(self.device("transformer"))
+        return total - management.extra_reserved_memory()
 
     def adopt(self, part: Part, network: nn.Module) -> None:
         self.patchers[part] = comfy.model_patcher.ModelPatcher(network, *self._devices[part])

@@ -3,13 +3,17 @@
 import math
 import time
 from collections.abc import Callable
+from typing import Any
 
 import comfy.utils
 from torch import Tensor
 
 from ...ata_engine.pictures import to_pil
 
+# A picture has fewer steps than this, and previews each. Learning previews by the clock.
+FEW_STEPS = 16
 PREVIEW_SECONDS = 0.25
+PREVIEW_PIXELS = 512
 
 
 class ProgressBar:
@@ -20,15 +24,17 @@ class ProgressBar:
         self._previewed = -math.inf
 
     def __call__(self, done: int, total: int, draw_preview: Callable[[], Tensor]) -> None:
-        preview = None
+        preview, due = None, time.monotonic() - self._previewed > PREVIEW_SECONDS
         # The node keeps showing its last preview, so that one has to be the final state.
-        if done == total or time.monotonic() - self._previewed > PREVIEW_SECONDS:
-            preview = ("JPEG", to_pil(draw_preview()), 512)
+        if due or total <= FEW_STEPS or done == total:
+            picture = draw_preview()
+            step = max(1, max(picture.shape[:2]) // PREVIEW_PIXELS)
+            preview = ("JPEG", to_pil(picture[::step, ::step]), PREVIEW_PIXELS)
             self._previewed = time.monotonic()
         self._bar.update_absolute(done, total, preview)
 
 
-def show(text: str, node_id: str) -> dict[str, list[str]]:
+def show(text: str, node_id: str) -> dict[str, Any]:
     """Writes on the node, and gives the same as its `ui` output for API clients."""
     from server import PromptServer
 

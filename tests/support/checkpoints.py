@@ -6,9 +6,8 @@ import struct
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from benchmarks.speed import weights
 from parity import seeded
 
 PARITY = Path(seeded.__file__).parent
@@ -20,11 +19,6 @@ def manifest(name):
 
 def seeded_weights(shapes):
     return {key: seeded.weight(key, shape) for key, shape in shapes.items()}
-
-
-def hollow_weights(shapes):
-    """Any size, and a few bytes on disk."""
-    return {key: torch.zeros(()).expand(shape) for key, shape in shapes.items()}
 
 
 def write_transformer(path, name, weights=seeded_weights):
@@ -59,34 +53,9 @@ def write_sparse_shards(folder, name, count):
     return folder
 
 
-def t5_shapes(width, depth=1, heads=2, hidden=64):
-    inner, last = 64 * heads, "encoder.final_layer_norm.weight"
-    shapes = {"shared.weight": [128, width], last: [width]}
-    shapes["encoder.block.0.layer.0.SelfAttention.relative_attention_bias.weight"] = [32, heads]
-    for block in range(depth):
-        layers = {
-            **{f"0.SelfAttention.{name}": [inner, width] for name in "qkv"},
-            "0.SelfAttention.o": [width, inner],
-            **{f"1.DenseReluDense.wi_{index}": [hidden, width] for index in (0, 1)},
-            "1.DenseReluDense.wo": [width, hidden],
-            **{f"{index}.layer_norm": [width] for index in (0, 1)},
-        }
-        shapes |= {f"encoder.block.{block}.layer.{k}.weight": v for k, v in layers.items()}
-    return shapes
-
-
 def write_text_encoder(folder, width):
     """A one-block T5 that reads letter by letter."""
-    folder.mkdir(parents=True)
-    save_file(seeded_weights(t5_shapes(width)), folder / "model.safetensors")
-    letters = ["<pad>", "</s>", "<unk>", "▁", *map(chr, range(33, 127))]
-    tokenizer = Tokenizer(models.Unigram([(letter, -1.0) for letter in letters], unk_id=2))
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.post_processor = processors.TemplateProcessing(
-        "$A </s>", special_tokens=[("</s>", 1)]
-    )
-    tokenizer.save(str(folder / "tokenizer.json"))
-    return folder
+    return weights.write_text_encoder(folder, seeded_weights(weights.t5_shapes(width)))
 
 
 def write_small_model(folder):

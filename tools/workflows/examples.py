@@ -1,8 +1,17 @@
 """Each example workflow, written once for both models."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from ata_engine.infinity import releases
 
 from .graph import NOTE, Graph, Json, Output
+from .layout import saved
+
+_2B = releases.INFINITY_2B
+_2B_LINKS = {
+    name: f"{releases.ADDRESS}/resolve/main/{name}" for name in (_2B.file, _2B.vae_files[0])
+}
 
 
 @dataclass(frozen=True)
@@ -11,85 +20,105 @@ class Variant:
     model: str
     count: int
     note: str
+    links: dict[str, str]
 
 
 INFINITY_2B = Variant(
     "infinity_2b",
-    "infinity_2b_reg.pth",
+    _2B.file,
     count=1,
-    note="Needs infinity_2b_reg.pth and infinity_vae_d32reg.pth from "
-    "huggingface.co/FoundationVision/Infinity in models/infinity, and Flan-T5-XL in "
-    "models/text_encoders/flan-t5-xl.",
+    note="**Files.** `ata download 2b` fetches them all. By hand:\n\n"
+    + "".join(f"- [{name}]({link}) into `models/infinity`\n" for name, link in _2B_LINKS.items())
+    + f"- [Flan-T5-XL's encoder](https://huggingface.co/{releases.TEXT_ENCODER}/tree/main) into "
+    "`models/text_encoders/flan-t5-xl`",
+    links=_2B_LINKS,
 )
 DEMO = Variant(
     "demo",
     "demo (64 px drawings; downloads flan-t5-small once)",
     count=4,
-    note="This is the demo model, a miniature that draws 64 px cartoons. The first run downloads "
-    "its text encoder, 310 MB.",
+    note="**The demo model** is a miniature that draws 64 px cartoons. The first run downloads "
+    "[its text encoder](https://huggingface.co/google/flan-t5-small), 310 MB.",
+    links={},
 )
 
 
 class Example:
     def __init__(self, object_info: Json, variant: Variant, note: str) -> None:
-        self.graph = Graph(object_info)
-        self.variant = variant
+        self.graph, self.variant = Graph(object_info), variant
+        self.group = self.graph.group
+        self.group("Model")
         self.model = self.graph.add("InfinityLoader", model=variant.model)
-        self.graph.add(NOTE, text=f"{note}\n\n{variant.note}")
+        self.graph.link_models(self.model, variant.links, "infinity")
+        self.graph.add(NOTE, "About", text=f"{note}\n\n{variant.note}")
 
-    def prompt(self, column: int, text: str) -> Output:
-        return self.graph.add("InfinityTextEncode", column, model=self.model, text=text)
+    def use(self, kind: str, title: str | None = None, **inputs: Any) -> Output:
+        return self.graph.add(kind, title, model=self.model, **inputs)
 
-    def draw_cat(self, attribute: str) -> Output:
-        cat = self.prompt(1, f"A very {attribute} cat on the ground.")
-        title = f"Draw a {attribute} cat"
-        return self.graph.add("InfinitySampler", 1, title, model=self.model, conditioning=cat)
+    def show(self, title: str, images: Output) -> None:
+        self.graph.add("PreviewImage", title, images=images)
 
-    def learn(self, attribute: str, image: Output) -> Output:
-        pair = self.graph.add(
-            "ATATrainDeltaMod",
-            2,
-            f'Learn "{attribute}"',
-            model=self.model,
-            image=image,
-            specific_prompt=f"A {attribute} cat on the ground.",
-        )
-        return self.graph.add("ATASubtract", 2, general=pair[0], specific=pair[1])
+    def prompt(self, text: str) -> Output:
+        return self.use("InfinityTextEncode", text=text)
 
-    def photo(self, title: str, file: str, stand_in: str) -> Output:
+    def draw(self, title: str, prompt: Output, **inputs: int) -> Output:
+        return self.use("InfinitySampler", title, conditioning=prompt, **inputs)
+
+    def photo(self, title: str, file: str, stand_in: str, seed: int = 0) -> Output:
         """The demo draws its own, so that its workflows run as they are."""
+        self.group(title)
         if self.variant is not DEMO:
-            return self.graph.add("LoadImage", 1, title, image=file)
-        drawn = {"model": self.model, "conditioning": self.prompt(1, stand_in)}
-        return self.graph.add("InfinitySampler", 1, f"Stands in for: {title.lower()}", **drawn)
+            return self.graph.add("LoadImage", image=file)
+        return self.draw("Stands in for Load Image", self.prompt(stand_in), seed=seed)
+
+    def learn(self, attribute: str, image: Output) -> tuple[Output, Output]:
+        """The slider, and the learning node."""
+        self.group(f'Learn "{attribute}"')
+        specific = f"A {attribute} cat on the ground."
+        pair = self.use("ATATrainDeltaMod", image=image, specific_prompt=specific)
+        return self.graph.add("ATASubtract", general=pair[0], specific=pair[1]), pair
+
+    def learn_from_a_drawn_cat(self, attribute: str) -> Output:
+        self.group(f"A {attribute} cat")
+        cat = self.draw("Draw it", self.prompt(f"A very {attribute} cat on the ground."))
+        return self.learn(attribute, cat)[0]
+
+    def from_text(self, attribute: str) -> Output:
+        specific = f"A {attribute} cat on the ground."
+        return self.use(
+            "ATADirectionFromText", f'"{attribute}" from text', specific_prompt=specific
+        )
 
     def slide(self, prompt: Output, direction: Output, title: str, **inputs: str | float) -> Output:
-        return self.graph.add(
-            "ATAApply", 3, title, conditioning=prompt, direction=direction, **inputs
-        )
+        return self.graph.add("ATAApply", title, conditioning=prompt, direction=direction, **inputs)
 
-    def draw_chairs(self) -> tuple[Output, Output]:
+    def chairs(self, count: int | None = None) -> tuple[Output, Output]:
         """Their prompt and their pictures."""
-        chair = self.prompt(3, "A chair in a room.")
-        inputs = {"model": self.model, "conditioning": chair, "count": self.variant.count}
-        pictures = self.graph.add("InfinitySampler", 4, "Draw the chair", **inputs)
-        self.graph.add("PreviewImage", 4, "Plain", images=pictures)
+        self.group("A plain chair")
+        chair = self.prompt("A chair in a room.")
+        pictures = self.draw("Draw it", chair, count=count or self.variant.count)
+        self.show("Plain", pictures)
         return chair, pictures
 
-    def edit(self, column: int, title: str, pictures: Output, sliders: Output) -> Output:
-        edited = self.graph.add(
-            "ATAEdit", column, model=self.model, image=pictures, conditioning=sliders
-        )
-        self.graph.add("PreviewImage", column, title, images=edited)
-        return edited
+    def edit(
+        self, title: str, pictures: Output, prompt: Output, direction: Output
+    ) -> tuple[Output, Output]:
+        """The prompt with its new slider, and the edit node."""
+        self.group(title)
+        sliders = self.slide(prompt, direction, "Move this slider", subject="chair")
+        edited = self.use("ATAEdit", image=pictures, conditioning=sliders)
+        self.show(title, edited)
+        return sliders, edited
 
 
 def learn_fat(object_info: Json, variant: Variant) -> Graph:
-    note = 'Learns "fat" from one picture and saves it. Load Direction then offers it.'
+    note = 'Learns "fat" from one picture and saves it. Press R, and Load Direction offers it.'
     example = Example(object_info, variant, note)
     cat = example.photo("Your fat cat", "fat_cat.png", "A very fat cat on the ground.")
-    fat = example.learn("fat", cat)
-    example.graph.add("ATASaveDirection", 3, direction=fat, name=f"{variant.suffix}/fat")
+    fat, pair = example.learn("fat", cat)
+    example.graph.add("ATASaveDirection", direction=fat, name=f"{variant.suffix}/fat")
+    example.group("Check it")
+    example.show("Before and after", pair[3])
     return example.graph
 
 
@@ -99,49 +128,101 @@ def fat_chair(object_info: Json, variant: Variant) -> Graph:
         "own photo, connect Load Image to the learning node. A new strength runs only the edit."
     )
     example = Example(object_info, variant, note)
-    fat = example.learn("fat", example.draw_cat("fat"))
-    chair, pictures = example.draw_chairs()
-    for column, title, strength in ((5, "A little fat", 0.5), (6, "Fat", 1.0)):
-        slider = example.slide(chair, fat, title, subject="chair", strength=strength)
-        example.edit(column, title, pictures, slider)
+    fat = example.learn_from_a_drawn_cat("fat")
+    chair, pictures = example.chairs()
+    example.edit("Fat", pictures, chair, fat)
     return example.graph
 
 
 def fat_furry_chair(object_info: Json, variant: Variant) -> Graph:
     note = 'Learns "fat" and "furry" from a cat each, and chains both sliders on one chair.'
     example = Example(object_info, variant, note)
-    fat = example.learn("fat", example.draw_cat("fat"))
-    furry = example.learn("furry", example.draw_cat("furry"))
-    chair, pictures = example.draw_chairs()
-    fat_one = example.slide(chair, fat, "Fat", subject="chair")
-    example.edit(5, "Fat", pictures, fat_one)
-    example.edit(
-        6, "Fat and furry", pictures, example.slide(fat_one, furry, "Furry", subject="chair")
+    fat, furry = (example.learn_from_a_drawn_cat(attribute) for attribute in ("fat", "furry"))
+    chair, pictures = example.chairs()
+    fat_one, _ = example.edit("Fat", pictures, chair, fat)
+    example.edit("Fat and furry", pictures, fat_one, furry)
+    return example.graph
+
+
+def several_concepts(object_info: Json, variant: Variant) -> Graph:
+    note = 'Learns "fat" and "furry" from one cat in one run, and tries each on a chair.'
+    example = Example(object_info, variant, note)
+    cat = example.photo(
+        "Your fat, furry cat", "fat_furry_cat.png", "A fat furry cat on the ground."
     )
+    example.group("Learn both")
+    learned = example.use("ATALearnAttributes", image=cat)
+    example.show("Before and after", learned[5])
+    chair, pictures = example.chairs()
+    example.edit("Fat", pictures, chair, learned[0])
+    example.edit("Furry", pictures, chair, learned[1])
+    return example.graph
+
+
+def instance(object_info: Json, variant: Variant) -> Graph:
+    note = (
+        "Learns one particular cat, and draws it in a new place. A second slider then makes it "
+        'furry. To learn two things of a picture, list both: "cat, vase".'
+    )
+    example = Example(object_info, variant, note)
+    cat = example.photo("Your cat", "cat.png", "A cat on the ground.", seed=2)
+    example.show("Your cat", cat)
+    example.group("Learn")
+    learned, furry = example.use("ATALearnInstance", image=cat), example.from_text("furry")
+    example.group("In a new place")
+    held = example.slide(example.prompt("A cat in a room."), learned, "This cat", subject="cat")
+    example.show("In a room", example.draw("Draw it", held, count=variant.count))
+    example.group("And furry")
+    both = example.slide(held, furry, "Move this slider", subject="cat")
+    example.show("Furry", example.draw("Draw it", both, count=variant.count))
     return example.graph
 
 
 def edit_photo(object_info: Json, variant: Variant) -> Graph:
     note = (
         "Edits a photo of any size. Describe the photo as it is, and name the thing that should "
-        "change. Any saved direction can replace the one from text. To choose the region yourself, "
+        "change. Any saved direction can take this one's place. To choose the region yourself, "
         "connect a mask to the edit node."
     )
     example, scene = Example(object_info, variant, note), "A vase and a chair in a room."
-    graph = example.graph
     photo = example.photo("Your photo", "photo.png", scene)
-    specific = "A furry cat on the ground."
-    furry = graph.add("ATADirectionFromText", 2, model=example.model, specific_prompt=specific)
-    graph.add("PreviewImage", 2, "Photo", images=photo)
-    slider = example.slide(example.prompt(3, scene), furry, "Furry", subject="chair")
-    edited = example.edit(4, "Edited", photo, slider)
-    graph.add("PreviewImage", 5, "Region", images=graph.add("MaskToImage", 5, mask=edited[1]))
-    return graph
+    example.show("Photo", photo)
+    example.group("Prompt and slider")
+    prompt = example.prompt(scene)
+    if variant is DEMO:
+        furry = example.graph.add("ATALoadDirection", name="demo_model/furry.safetensors")
+    else:
+        furry = example.from_text("furry")
+    _, edited = example.edit("Edited", photo, prompt, furry)
+    example.group("What changed")
+    example.show("Region", example.graph.add("MaskToImage", mask=edited[1]))
+    return example.graph
+
+
+def sweep(object_info: Json, variant: Variant) -> Graph:
+    note = (
+        "Shows one chair at every mix of two sliders. Disconnect the second direction for a strip. "
+        "With more steps, the frames make a smooth animation."
+    )
+    example = Example(object_info, variant, note)
+    example.group("Two sliders")
+    fat, furry = example.from_text("fat"), example.from_text("furry")
+    chair, pictures = example.chairs(count=1)
+    example.group("Sweep")
+    sliders = {"direction": fat, "second_direction": furry, "subject": "chair"}
+    swept = example.use("ATASweep", image=pictures, conditioning=chair, **sliders)
+    example.group("Sheet and animation")
+    example.show("Sheet", swept[1])
+    example.graph.add("SaveAnimatedWEBP", images=swept[0], filename_prefix="ata_sweep")
+    return example.graph
+
+
+EXAMPLES = (learn_fat, fat_chair, fat_furry_chair, several_concepts, instance, edit_photo, sweep)
 
 
 def workflows(object_info: Json) -> dict[str, Json]:
     return {
-        f"{build.__name__}_{variant.suffix}": build(object_info, variant).workflow()
-        for build in (learn_fat, fat_chair, fat_furry_chair, edit_photo)
+        f"{build.__name__}_{variant.suffix}": saved(build(object_info, variant))
+        for build in EXAMPLES
         for variant in (INFINITY_2B, DEMO)
     }

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .infinity.scales import Schedule
+from ..infinity.scales import Schedule
 
 HIDDEN = 128
 HEADS = 4

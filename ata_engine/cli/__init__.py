@@ -1,0 +1,26 @@
+"""The `ata` command."""
+
+import typer
+
+from . import directions, drawing, setup
+from .shared import readable_errors
+
+app = typer.Typer(
+    help="Attribute sliders for the Infinity text-to-image model.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # which would take a prompt's [brackets] for its own
+    pretty_exceptions_enable=False,
+)
+
+for name, command in {
+    "demo": setup.demo,
+    "download": setup.download,
+    "check": setup.check,
+    "generate": drawing.generate,
+    "edit": drawing.edit,
+    "sweep": drawing.sweep,
+    "learn": directions.learn,
+    "list": directions.list_directions,
+}.items():
+    app.command(name)(readable_errors(command))

@@ -1,0 +1,1 @@
+"""Making directions: from pictures, from text alone, and of one particular thing."""

@@ -1,0 +1,183 @@
+"""Trains Delta-Mod until its directions stop getting better."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from .. import figures, memory
+from ..errors import ATAError
+from ..infinity.transformer import Text
+from ..model import Model
+from ..progress import Progress
+from .delta_mod import DeltaMod, residual_tokens
+from .views import VIEWS, View
+
+MAX_STEPS = 20_000
+LEARNING_RATE = 0.02
+# Learning has converged when a round over the views gains less than this share of all gain so far.
+CONVERGED = 0.1
+# Activations get at most this, so that Infinity-2B learns within 10 GB on any card.
+ACTIVATION_BYTES = 4.5e9
+
+
+@dataclass(frozen=True)
+class Term:
+    """One part of the loss: a prompt that carries directions, and what it should predict."""
+
+    name: str
+    text: Callable[[Tensor, int], Text]  # from the vectors, [queries, width], and a view's number
+    targets: Sequence[Tensor]  # probabilities, for each view
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Pace:
+    steps: int  # at most
+    stops_early: bool
+    learning_rate: float
+    seed: int
+
+    @classmethod
+    def of(cls, steps: int | None, most: int, learning_rate: float, seed: int) -> "Pace":
+        """Without `steps`, until convergence or `most`."""
+        if steps is not None and not 1 <= steps <= MAX_STEPS:
+            raise ATAError(f"Learn for 1 to {MAX_STEPS} steps, not {steps}.")
+        if not 0 < learning_rate < math.inf:
+            raise ATAError(f"The learning rate must be above 0, not {learning_rate}.")
+        if not 0 <= seed < 2**64:
+            raise ATAError(f"The seed must be 0 or more and below 2^64, not {seed}.")
+        return cls(steps or most, steps is None, learning_rate, seed)
+
+
+@dataclass
+class History:
+    """The loss of each step, less that of the same view before any learning."""
+
+    curves: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    totals: list[float] = field(default_factory=list)
+
+    def plot(self, steps: int | None = None, seconds_left: float | None = None) -> Tensor:
+        status = f"{len(self.totals)} steps"
+        if seconds_left:
+            status = f"Step {len(self.totals)} of {steps}; at most {math.ceil(seconds_left)} s left"
+        # Views differ in what they can gain, so a curve shows the mean of the last round.
+        smooth = {
+            name: [fmean(curve[max(0, end - VIEWS) : end]) for end in range(1, len(curve) + 1)]
+            for name, curve in self.curves.items()
+        }
+        return figures.loss_plot(smooth, steps or len(self.totals), status)
+
+    def gain(self, steps: int, before_last: int = 0) -> float:
+        """How far the loss lay below its start, over `steps` steps."""
+        recent = self.totals[: len(self.totals) - before_last][-steps:]
+        return -fmean(recent)
+
+
+@dataclass(frozen=True)
+class Fit:
+    vectors: Tensor  # [queries, width]
+    history: History
+    settings: dict[str, str | int | float]
+
+
+def passes_for(model: Model, tokens: int, prompts: int) -> tuple[int, bool]:
+    """How many prompts fit in one pass, and whether even one has to recompute its blocks."""
+    room = min(ACTIVATION_BYTES, memory.spare_bytes(model))
+    fitting = int(room // memory.learning_bytes(model, tokens, recompute=False))
+    return max(1, min(fitting, prompts)), fitting < 1
+
+
+def fit(
+    model: Model,
+    wholes: Sequence[View],
+    views: Sequence[View],
+    terms: Sequence[Term],
+    start: Tensor,
+    unit: Tensor,
+    pace: Pace,
+    progress: Progress | None,
+) -> Fit:
+    """Delta-Mod reads `wholes`, and its output, times `unit`, is added to `start`."""
+    transformer, tokens = model.transformer, len(views[0].bits)
+    together, recompute = passes_for(model, tokens, len(terms))
+    needed = together * memory.learning_bytes(model, tokens, recompute)
+    model.host.prepare("transformer", memory=needed)
+    groups = [terms[first : first + together] for first in range(0, len(terms), together)]
+    residuals = torch.cat([residual_tokens(each.bits, each.schedule) for each in wholes])
+    config, generator = transformer.config, torch.Generator().manual_seed(pace.seed)
+    module = DeltaMod(config.bits, config.width, len(start), generator).to(start.device)
+    optimizer = torch.optim.Adam(module.parameters(), pace.learning_rate)
+
+    def losses_on(index: int, vectors: Tensor) -> Tensor:
+        view, losses = views[index], []
+        for group in groups:
+            text = Text.stack([term.text(vectors, index) for term in group])
+            targets = torch.stack([term.targets[index] for term in group])
+            loss = view.loss(view.log_odds(transformer, text, recompute), targets)
+            if vectors.requires_grad:
+                sum(term.weight * each for term, each in zip(group, loss, strict=True)).backward()
+            losses.append(loss.detach())
+        return torch.cat(losses).cpu()
+
+    with torch.no_grad():
+        at_start = [losses_on(index, start) for index in range(min(len(views), pace.steps))]
+    history, began, last = History(), time.monotonic(), pace.steps
+    round_ = max(len(views), VIEWS)
+    while (step := len(history.totals)) < last:
+        slowing = round_ if pace.stops_early else pace.steps / 2
+        optimizer.param_groups[0]["lr"] = pace.learning_rate * min(1.0, (last - step) / slowing)
+        optimizer.zero_grad()
+        vectors = start + unit * module(residuals)
+        probe = vectors.detach().requires_grad_()  # each pass frees its graph before the next
+        index = step % len(views)
+        _record(history, terms, losses_on(index, probe) - at_start[index])
+        vectors.backward(probe.grad)
+        optimizer.step()
+        if pace.stops_early and _has_converged(history, round_):
+            last = min(last, step + 1 + round_)  # one more round, slowing down, to settle
+        if progress:
+            left = (time.monotonic() - began) / (step + 1) * (last - step - 1)
+            progress(step + 1, last, partial(_preview, history, last, left))
+
+    with torch.no_grad():
+        vectors = start + unit * module(residuals)
+    worse = -history.gain(round_) / sum(term.weight for term in terms)
+    if not vectors.isfinite().all() or worse > 0.1 * torch.stack(at_start).mean().item():
+        raise _diverged(last)
+    settings = {"steps": last, "scales": len(views[0].windows), "seed": pace.seed}
+    return Fit(vectors, history, {**settings, "learning rate": pace.learning_rate})
+
+
+def _preview(history: History, steps: int, seconds_left: float) -> Tensor:
+    return history.plot(steps, seconds_left)[0]
+
+
+def _record(history: History, terms: Sequence[Term], changes: Tensor) -> None:
+    by_name = defaultdict(list)
+    pairs = list(zip(terms, changes.tolist(), strict=True))
+    for term, change in pairs:
+        by_name[term.name].append(change)
+    for name, each in by_name.items():
+        history.curves[name].append(sum(each) / len(each))
+    history.totals.append(sum(term.weight * change for term, change in pairs))
+    if not math.isfinite(history.totals[-1]):
+        raise _diverged(len(history.totals))
+
+
+def _has_converged(history: History, round_: int) -> bool:
+    steps = len(history.totals)
+    if steps % round_ or steps < 2 * round_:
+        return False
+    gain = history.gain(round_)
+    return gain - history.gain(round_, before_last=round_) < CONVERGED * abs(gain)
+
+
+def _diverged(step: int) -> ATAError:
+    return ATAError(f"Learning diverged by step {step}: the loss rose. Lower the learning rate.")

@@ -1,0 +1,159 @@
+"""Learns one particular thing, to put it into new prompts.
+
+An instance has a vector for each scale. Colour, build and markings are drawn at different scales,
+and one vector for all of them spoils the picture before it holds the colour.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .. import memory, pictures
+from ..directions import Direction
+from ..editing import maps
+from ..editing.locating import locate
+from ..errors import ATAError
+from ..infinity.transformer import Text
+from ..injection import AlignedPrompt
+from ..model import Model
+from ..progress import Progress
+from ..slots import Slot
+from .attributes import MAX_CONCEPTS
+from .fitting import History, Pace, Term, fit
+from .reference import References
+from .strip import before_and_after
+from .views import View, choose_views
+from .wording import as_sentence
+
+MOST_STEPS = 128
+LEARNING_RATE = 0.08
+
+
+@dataclass(frozen=True)
+class Instances:
+    directions: list[Direction]  # one for each subject
+    history: History = field(repr=False)
+    model: Model = field(repr=False)
+
+    def loss_plot(self) -> Tensor:
+        return self.history.plot()
+
+    def strip(self) -> Tensor:
+        """Draws a small before and after."""
+        return before_and_after(self.model, self.directions)
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def learn_instances(
+    model: Model,
+    image: Tensor,
+    prompt: str,
+    subjects: str | Sequence[str],
+    mask: Tensor | None = None,
+    steps: int | None = None,
+    learning_rate: float = LEARNING_RATE,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Instances:
+    """`prompt` describes `image`, a picture or a batch. `subjects` are its words: "cat, vase"."""
+    pace = Pace.of(steps, MOST_STEPS, learning_rate, seed)
+    listed = subjects.replace("\n", ",").split(",") if isinstance(subjects, str) else subjects
+    names = [name.strip() for name in listed if name.strip()] or [""]
+    conditioning = model.encode(as_sentence(prompt))
+    conditioning.check_has_text()
+    slots = [conditioning.slot(name) for name in names]
+    if len(slots) > MAX_CONCEPTS or len({slot.subject for slot in slots}) < len(slots):
+        raise ATAError(f"Name 1 to {MAX_CONCEPTS} subjects, each of them once.")
+    references = References.read(model, image, mask)
+    wholes = [_scales_alike(each) for each in references.views]
+    model.host.prepare("transformer", memory=memory.predicting_bytes(model, len(wholes[0].bits)))
+    aligned = AlignedPrompt(model, conditioning)
+    views, targets = _lessons(model, aligned.plain, slots, wholes, seed)
+
+    scales = len(views[0].windows)
+    terms = [
+        _term(
+            name,
+            aligned.plain,
+            slot,
+            slice(index * scales, (index + 1) * scales),
+            views[0].lengths,
+            each,
+        )
+        for index, (name, slot, each) in enumerate(zip(names, slots, targets, strict=True))
+    ]
+    start = torch.zeros(len(slots) * scales, model.transformer.config.width, device=model.device)
+    fitted = fit(model, wholes, views, terms, start, aligned.unit, pace, progress)
+    if fitted.history.gain(len(views)) < 1e-6:
+        raise ATAError(
+            "The instance does nothing: the loss did not fall. Try more steps, the default "
+            "learning rate, or a picture in which the subject is larger."
+        )
+    settings = {"method": "Delta-Mod", "pictures": len(wholes), "masked": mask is not None}
+    directions = [
+        Direction(
+            vectors.to("cpu", copy=True),
+            "instance",
+            conditioning.prompt.text,
+            name.lower(),
+            model.name,
+            model.fingerprint,
+            references.digest,
+            {**settings, **fitted.settings},
+            pictures.thumbnail(references.pictures),
+        )
+        for name, vectors in zip(names, fitted.vectors.split(scales), strict=True)
+    ]
+    return Instances(directions, fitted.history, model)
+
+
+def _scales_alike(whole: View) -> View:
+    """Each scale counts the same. Colour is settled by the first few tokens."""
+    parts = [part / part.sum() for part in whole.weights.split(whole.lengths)]
+    return replace(whole, weights=torch.cat(parts) / len(parts))
+
+
+@torch.no_grad()
+def _lessons(
+    model: Model, text: Text, slots: list[Slot], wholes: list[View], seed: int
+) -> tuple[list[View], list[list[Tensor]]]:
+    """The views, and each subject's targets: the picture's bits, except around the other things."""
+    transformer, schedule = model.transformer, wholes[0].schedule
+    plain, wanted, interest = [], [], []
+    for whole in wholes:
+        plain.append(whole.log_odds(transformer, text)[0])
+        inputs, log_odds = (t[None].split(whole.lengths, 1) for t in (whole.inputs, plain[-1]))
+        places = [locate(transformer, schedule, inputs, log_odds, text, slot) for slot in slots]
+        body, territory = (
+            torch.cat([maps.to_tokens(torch.cat(cells), grid) for grid in schedule.grids], 1)
+            for cells in zip(*places, strict=True)
+        )
+        wanted.append(plain[-1].sigmoid().lerp(whole.bits, territory))
+        interest.append(body[..., 0] + 1e-3)
+    views = choose_views(wholes, interest, seed, schedule.count)
+    turns = [(view, turn % len(wholes)) for turn, view in enumerate(views)]
+    return (
+        [view.corrected(transformer, text, plain[picture]) for view, picture in turns],
+        [[wanted[p][subject][view.tokens] for view, p in turns] for subject in range(len(slots))],
+    )
+
+
+def _term(
+    name: str, plain: Text, slot: Slot, own: slice, lengths: list[int], targets: list[Tensor]
+) -> Term:
+    token = slot.subject_tokens[-1]
+    sees = F.one_hot(torch.repeat_interleave(torch.tensor(lengths))).float()
+    presence = F.pad(sees, (plain.aligned.shape[1], 0), value=1.0)
+    presence[:, token] = 0
+    presence = presence[None].to(plain.aligned)
+
+    def text(vectors: Tensor, _: int) -> Text:
+        """The subject's token is hidden, and each scale sees its own shifted copy of it."""
+        copies = plain.aligned[:, token : token + 1] + vectors[own]
+        return Text(torch.cat([plain.aligned, copies], 1), plain.pooled, presence)
+
+    return Term(name, text, targets)

@@ -1,0 +1,43 @@
+"""Rough pictures of unfinished latents, a pixel for each cell, at almost no cost."""
+
+from collections.abc import Callable
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from . import pictures
+from .model import Model
+
+CELLS = 16
+RIDGE = 1e-2
+
+_palettes: WeakKeyDictionary[Model, Tensor] = WeakKeyDictionary()
+
+
+def sketcher(model: Model) -> Callable[[Tensor], Tensor]:
+    """From latents to the first one's picture. The VAE must be prepared."""
+    if model not in _palettes:
+        _palettes[model] = _fit_palette(model)
+    return partial(_sketch, _palettes[model])
+
+
+def _cells(latent: Tensor) -> Tensor:
+    return F.pad(latent[0].cpu().permute(1, 2, 0), (0, 1), value=1.0)
+
+
+def _sketch(palette: Tensor, latent: Tensor) -> Tensor:
+    return (_cells(latent) @ palette).clamp(0, 1)
+
+
+def _fit_palette(model: Model) -> Tensor:
+    """The linear map from a cell to its colour, fitted on a picture of coloured patches."""
+    patches = torch.rand(1, 6, 6, 3, generator=torch.Generator().manual_seed(0))
+    picture = pictures.resize(patches, (CELLS * model.vae.config.stride,) * 2)
+    cells = _cells(model.to_latent(picture)).flatten(0, 1)
+    colours = pictures.resize(picture, (CELLS, CELLS)).flatten(0, 2)
+    squares = cells.T @ cells
+    ridge = RIDGE * squares.diag().mean() * torch.eye(len(squares))
+    return torch.linalg.solve(squares + ridge, cells.T @ colours)

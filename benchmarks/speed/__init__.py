@@ -1,0 +1,1 @@
+"""Time and memory on seeded weights. Run `python -m benchmarks.speed --help`."""

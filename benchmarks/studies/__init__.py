@@ -1,0 +1,1 @@
+"""Small experiments on the demo model. Run `python -m benchmarks.studies --help`."""
