@@ -15,6 +15,7 @@ from torch import Tensor
 from . import direction_file
 from .errors import ATAError
 
+Settings = dict[str, str | int | float]
 Kind = Literal["attribute", "general", "specific", "instance"]
 # Calibration saw two lengths, and is trusted from and to these multiples of the shorter.
 SHORTEST, LONGEST = 0.5, 6.0

@@ -9,10 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import pictures
+from .infinity.bits import Quantizer
+from .infinity.scales import Schedule
 from .model import Model
 
-CELLS = 16
-RIDGE = 1e-2
+SCALES, CELLS = 7, 16
+RIDGE = 3e-3
 
 _palettes: WeakKeyDictionary[Model, Tensor] = WeakKeyDictionary()
 
@@ -34,9 +36,12 @@ def _sketch(palette: Tensor, latent: Tensor) -> Tensor:
 
 def _fit_palette(model: Model) -> Tensor:
     """The linear map from a cell to its colour, fitted on a picture of coloured patches."""
-    patches = torch.rand(1, 6, 6, 3, generator=torch.Generator().manual_seed(0))
-    picture = pictures.resize(patches, (CELLS * model.vae.config.stride,) * 2)
-    cells = _cells(model.to_latent(picture)).flatten(0, 1)
+    generator = torch.Generator().manual_seed(0)
+    hues, greys = (torch.rand(1, channels, 6, 6, generator=generator) for channels in (3, 1))
+    patches = (0.8 * (hues + greys) - 0.3).clamp(0, 1)
+    picture = F.interpolate(patches, CELLS * model.vae.config.stride).permute(0, 2, 3, 1)
+    quantizer = Quantizer(Schedule(1.0, SCALES), model.vae.config.channels)
+    cells = _cells(quantizer.quantize(model.to_latent(picture)).total).flatten(0, 1)
     colours = pictures.resize(picture, (CELLS, CELLS)).flatten(0, 2)
     squares = cells.T @ cells
     ridge = RIDGE * squares.diag().mean() * torch.eye(len(squares))

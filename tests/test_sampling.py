@@ -100,10 +100,10 @@ def test_no_strength_is_no_change(small, fat, text, as_published):
     assert not same(drawn(9), plain)
 
 
-def test_one_slider_at_strength_one_is_the_papers(small, chair, fat):
+def test_one_slider_at_strength_one_on_a_lone_article_is_the_papers(demo, directions):
     def drawn(strength):
-        applied = chair.apply(fat, "chair", strength)
-        return [ata.generate(small, applied, as_published=choice) for choice in (False, True)]
+        applied = demo.encode("A chair.").apply(directions["fat"], "chair", strength)
+        return [ata.generate(demo, applied, as_published=choice) for choice in (False, True)]
 
     assert same(*drawn(1)) and not same(*drawn(-1))
 

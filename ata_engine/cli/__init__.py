@@ -1,5 +1,7 @@
 """The `ata` command."""
 
+from collections.abc import Callable
+
 import typer
 
 from . import directions, drawing, setup
@@ -13,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "demo": setup.demo,
     "download": setup.download,
     "check": setup.check,
@@ -22,5 +24,6 @@ for name, command in {
     "sweep": drawing.sweep,
     "learn": directions.learn,
     "list": directions.list_directions,
-}.items():
+}
+for name, command in COMMANDS.items():
     app.command(name)(readable_errors(command))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import pictures
-from ..directions import Direction, Kind, subtract
+from ..directions import Direction, Kind, Settings, subtract
 from ..errors import ATAError
 from ..model import Model
 from ..progress import Progress
@@ -106,7 +106,7 @@ def learn_attributes(
             terms.append(_matching(contrast, views, 2 * index))
     unit = contrasts[0].general.unit
     fitted = fit(model, references.views, views, terms, start, unit, pace, progress)
-    settings = {"method": f"Delta-Mod, {recipe}", "pictures": len(references.views)}
+    settings: Settings = {"method": f"Delta-Mod, {recipe}", "pictures": len(references.views)}
 
     def pair_for(contrast: Contrast, general: Tensor, specific: Tensor) -> DirectionPair:
         cure = "Try a picture that shows it more clearly, another word, or more steps."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..directions import Size
+from ..directions import Settings, Size
 from ..errors import ATAError
 from ..infinity.transformer import Text
 from .contrast import Contrast
@@ -30,7 +30,7 @@ class Calibration:
     agreement: float  # cosine between what the direction does and what the word does
 
     @property
-    def settings(self) -> dict[str, str | int | float]:
+    def settings(self) -> Settings:
         return {"agreement with the word": round(self.agreement, 2)}
 
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .. import figures, memory
+from ..directions import Settings
 from ..errors import ATAError
 from ..infinity.transformer import Text
 from ..model import Model
@@ -84,7 +85,7 @@ class History:
 class Fit:
     vectors: Tensor  # [queries, width]
     history: History
-    settings: dict[str, str | int | float]
+    settings: Settings
 
 
 def passes_for(model: Model, tokens: int, prompts: int) -> tuple[int, bool]:
@@ -122,7 +123,8 @@ def fit(
             targets = torch.stack([term.targets[index] for term in group])
             loss = view.loss(view.log_odds(transformer, text, recompute), targets)
             if vectors.requires_grad:
-                sum(term.weight * each for term, each in zip(group, loss, strict=True)).backward()
+                weighted = [term.weight * each for term, each in zip(group, loss, strict=True)]
+                torch.stack(weighted).sum().backward()
             losses.append(loss.detach())
         return torch.cat(losses).cpu()
 

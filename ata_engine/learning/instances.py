@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import memory, pictures
-from ..directions import Direction
+from ..directions import Direction, Settings
 from ..editing import maps
 from ..editing.locating import locate
 from ..errors import ATAError
@@ -93,7 +93,11 @@ def learn_instances(
             "The instance does nothing: the loss did not fall. Try more steps, the default "
             "learning rate, or a picture in which the subject is larger."
         )
-    settings = {"method": "Delta-Mod", "pictures": len(wholes), "masked": mask is not None}
+    settings: Settings = {
+        "method": "Delta-Mod",
+        "pictures": len(wholes),
+        "masked": mask is not None,
+    }
     directions = [
         Direction(
             vectors.to("cpu", copy=True),

@@ -37,8 +37,9 @@ def _packed_attention(
 ) -> Tensor:
     """For flash-attn's, where that is missing. Our prompts all have one length."""
     prompts = len(cu_seqlens_q) - 1
-    parts = (each.unflatten(0, (prompts, -1)).transpose(1, 2) for each in (q, *kv.unbind(1)))
-    return F.scaled_dot_product_attention(*parts, scale=softmax_scale).transpose(1, 2).flatten(0, 1)
+    q, k, v = (each.unflatten(0, (prompts, -1)).transpose(1, 2) for each in (q, *kv.unbind(1)))
+    read = F.scaled_dot_product_attention(q, k, v, scale=softmax_scale)
+    return read.transpose(1, 2).flatten(0, 1)
 
 
 def _import(checkout: Path, device: torch.device) -> tuple[Any, Any]:

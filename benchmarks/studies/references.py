@@ -124,7 +124,7 @@ def sorts_of_fur(bench: Bench) -> str:
     words = bench.edited(
         CHAIR, "furry", ata.direction_from_text(bench.model, *prompts, "difference")
     )
-    reach = bench.change(CHAIR, "furry", words).mean()
+    reach = bench.change(CHAIR, "furry", words).numpy().mean()
     rows.append(["Text difference", "", f"{_lightness(words) - plain:+.3f}", f"{reach:.0%}"])
     header = ["Reference", "Fur changes the cat's lightness by", "and a chair's by", "Reach"]
     ordered = (changes["dark"] < changes["light"]).sum()

@@ -209,7 +209,7 @@ def sweep(object_info: Json, variant: Variant) -> Graph:
     fat, furry = example.from_text("fat"), example.from_text("furry")
     chair, pictures = example.chairs(count=1)
     example.group("Sweep")
-    sliders = {"direction": fat, "second_direction": furry, "subject": "chair"}
+    sliders: Json = {"direction": fat, "second_direction": furry, "subject": "chair"}
     swept = example.use("ATASweep", image=pictures, conditioning=chair, **sliders)
     example.group("Sheet and animation")
     example.show("Sheet", swept[1])
