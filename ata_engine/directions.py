@@ -19,6 +19,7 @@ Settings = dict[str, str | int | float]
 Kind = Literal["attribute", "general", "specific", "instance"]
 # Calibration saw two lengths, and is trusted from and to these multiples of the shorter.
 SHORTEST, LONGEST = 0.5, 6.0
+AGREEMENT = "agreement with the word"  # a key of the settings
 _TEXTS = ("kind", "general_prompt", "specific_prompt", "model_name", "fingerprint", "reference")
 
 

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from . import demo
-from .directions import Direction, NameInUse
+from .directions import AGREEMENT, Direction, NameInUse
 from .errors import ATAError
 
 SUFFIX = ".safetensors"
@@ -52,11 +52,16 @@ def _is_rerun(direction: Direction, path: Path) -> bool:
         saved = Direction.load(path)
     except ATAError:
         return False
-    ignored: dict[str, object] = dict.fromkeys(("gain", "dilution", "settings"))
-    if saved.card | ignored != direction.card | ignored:
+    if _asked_for(saved) != _asked_for(direction):
         return False
     old, new = (each.size.gain * each.vector for each in (saved, direction))
     return old.shape == new.shape and bool((old - new).norm() <= RERUN * new.norm())
+
+
+def _asked_for(direction: Direction) -> dict[str, object]:
+    """The card without what calibration measured."""
+    settings = {**direction.settings, AGREEMENT: None}
+    return direction.card | {"gain": None, "dilution": None, "settings": settings}
 
 
 def listing(folder: Path) -> dict[str, Path]:

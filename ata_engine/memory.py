@@ -50,7 +50,7 @@ def learning_bytes(model: Model, tokens: int, recompute: bool) -> int:
     config, size = model.transformer.config, model.transformer.products.itemsize
     if recompute:
         return tokens * (4 * config.width * config.depth + 3 * _block_bytes(model))
-    kept = (20 + 9 * size) * config.width + size * config.hidden
+    kept = (14 + 8 * size) * config.width + size * config.hidden
     return tokens * (kept * config.depth + _block_bytes(model))
 
 
@@ -63,10 +63,11 @@ def spare_bytes(model: Model) -> float:
     return model.host.capacity() - weight_bytes(model.transformer, model.vae)
 
 
-def vae_bytes(model: Model, quantizer: Quantizer, itemsize: int) -> int:
-    """For one picture. The peak is at full size, where a few feature maps are alive at once."""
-    height, width = model.pixel_size(quantizer)
-    return 4 * max(model.vae.config.widths[:2]) * height * width * itemsize
+def vae_bytes(model: Model, quantizer: Quantizer, encodes: bool) -> int:
+    """For one picture. The peak is at full size, where three feature maps are alive at once."""
+    (height, width), (outer, inner) = model.pixel_size(quantizer), model.vae.config.widths[:2]
+    decoding = (outer + 2 * inner) * model.vae.products.itemsize
+    return int(1.1 * height * width * max(decoding, encodes * 3 * outer * 4))
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def plan(
     """How to draw `count` pictures. `encodes` says that a source picture is read first."""
     lengths, depth = quantizer.schedule.lengths[:scales], model.transformer.config.depth
     cache, work = prompts * cache_bytes(model, lengths), prompts * drawing_bytes(model, lengths)
-    around = vae_bytes(model, quantizer, 4 if encodes else model.vae.products.itemsize)
+    around = vae_bytes(model, quantizer, encodes)
     if encodes:
         around = max(around, predicting_bytes(model, sum(quantizer.schedule.lengths)))
     context = prompts * context_bytes(model, tokens)

@@ -17,7 +17,7 @@ from ata_engine.infinity.layers import Operations
 from ata_engine.infinity.precision import Precision
 from ata_engine.injection import AlignedPrompt
 from ata_engine.learning.reference import References
-from benchmarks.speed.weights import hollow_weights
+from benchmarks.speed.weights import hollow_weights, t5_shapes
 from support import checkpoints
 from support.cases import FLOAT32
 from support.checkpoints import PARITY, manifest, seeded_weights
@@ -220,7 +220,7 @@ def test_parts_that_do_not_fit_are_refused(small_files, tmp_path):
 
 
 def test_a_sharded_t5_needs_only_its_encoders_shard(small, small_files, tmp_path):
-    weights = seeded_weights(checkpoints.t5_shapes(512))
+    weights = seeded_weights(t5_shapes(512))
     shards = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
     save_file(weights | {"decoder.final_layer_norm.weight": torch.ones(1)}, tmp_path / shards[0])
     index = dict.fromkeys(weights, shards[0]) | {"lm_head.weight": shards[1]}

@@ -29,7 +29,8 @@ NODES = [
     "ATAEdit",
     "ATASweep",
 ]
-PROMPTS = ("A cat on the ground.", "A fat cat on the ground.")
+# Short, since this model reads letter by letter and a slider acts on one token.
+PROMPTS = {"general_prompt": "A cat.", "specific_prompt": "A fat cat."}
 
 
 class Chairs:
@@ -42,7 +43,12 @@ class Chairs:
         self.text = graph.add("InfinityTextEncode", model=self.model, text="The old chair.")
         self.plain = graph.add("InfinitySampler", model=self.model, conditioning=self.text)
         self.pair = graph.add(
-            "ATATrainDeltaMod", model=self.model, image=self.plain, steps=steps, seed=seed
+            "ATATrainDeltaMod",
+            model=self.model,
+            image=self.plain,
+            steps=steps,
+            seed=seed,
+            **PROMPTS,
         )
         self.fat = graph.add("ATASubtract", general=self.pair[0], specific=self.pair[1])
         self.applied = self.apply(self.fat, strength=strength)
@@ -67,12 +73,8 @@ def test_every_node_is_there_with_tooltips_and_a_help_page(server):
         for name, (_, options) in (inputs["required"] | inputs.get("optional", {})).items():
             assert options.get("tooltip"), (node, name)
         page = server.request(f"/extensions/{PACK}/docs/{node}/en.md").decode()
-        assert all(
-            f"`{name}`" in page
-            for group in object_info[node]["input_order"].values()
-            for name in group
-            if name != "unique_id"
-        )
+        names = inputs["required"] | inputs.get("optional", {})
+        assert not [name for name in names if f"`{name}`" not in page], node
     shapes = object_info["InfinitySampler"]["input"]["required"]["shape"][1]["options"]
     assert len(shapes) == 15 and {"3:2 landscape", "1:1 square", "4:7 portrait"} <= set(shapes)
 
@@ -152,14 +154,16 @@ def test_cancel_stops_a_long_job_and_the_next_run_is_clean(server, long_job):
 def test_nodes_give_what_python_gives(server, small, inputs, mask):
     chairs = Chairs(server)
     graph = chairs.graph
-    direction = graph.add("ATADirectionFromText", model=chairs.model, method="difference")
+    direction = graph.add(
+        "ATADirectionFromText", model=chairs.model, method="difference", **PROMPTS
+    )
     applied = chairs.apply(direction, strength=3.0, scale_mask=graph.add("ATAScaleMask", **inputs))
     negative = graph.add("InfinityTextEncode", model=chairs.model, text="Blur")
     settings = {"seed": 5, "count": 2, "cfg": 2.0, "temperature": 0.8, "top_p": 0.9}
     result = chairs.show(applied, negative=negative, shape="3:2 landscape", **settings)
     pictures = server.pictures(server.run(graph.prompt()), result)
 
-    fat = ata.direction_from_text(small, *PROMPTS, "difference")
+    fat = ata.direction_from_text(small, **PROMPTS, method="difference")
     chair = small.encode("The old chair.").apply(fat, "chair", 3.0, mask)
     expected = ata.generate(small, chair, negative="Blur", ratio=2 / 3, **settings)
     assert pictures.shape == (2, 64, 96, 3)
@@ -200,7 +204,7 @@ def test_a_saved_direction_loads_and_a_replaced_file_is_noticed(server):
         loaded = chairs.graph.add("ATALoadDirection", name="tests/толстый.safetensors")
         result = chairs.show(chairs.apply(loaded, strength=3.0))
         run = server.run(chairs.graph.prompt())
-        assert PROMPTS[1] in run.texts[loaded.node]
+        assert PROMPTS["specific_prompt"] in run.texts[loaded.node]
         assert server.pictures(run, loaded.node).shape == (1, 96, 96, 3)
         return server.pictures(run, result)
 
@@ -274,7 +278,7 @@ def test_odd_files_reach_learning_as_a_person_sees_them(server, name):
     image = graph.add("LoadImage", image=name)
     if name == "cut-out.png":
         image = graph.add("JoinImageWithAlpha", image=image, alpha=image[1])
-    pair = graph.add("ATATrainDeltaMod", model=chairs.model, image=image, steps=1)
+    pair = graph.add("ATATrainDeltaMod", model=chairs.model, image=image, steps=1, **PROMPTS)
     graph.add("ATASaveDirection", direction=pair, name=f"odd/{name}")
     server.run(graph.prompt())
     saved = ata.Direction.load(server.base / f"models/ata_directions/odd/{name}.safetensors")

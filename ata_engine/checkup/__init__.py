@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .. import demo, memory, pictures
 from ..demo.world import Scene, Subject, draw
+from ..directions import AGREEMENT
 from ..editing import edit
 from ..errors import ATAError
 from ..injection import AlignedPrompt
@@ -68,7 +69,7 @@ def _finding(passed: bool, text: str, cure: str) -> Finding:
 def _vae(model: Model, sample: Sample) -> Iterator[Finding]:
     quantizer = model.quantizer(1.0)
     picture = pictures.crop_to_fit(sample.picture, model.pixel_size(quantizer))
-    model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, itemsize=4))
+    model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, encodes=True))
     back = model.to_pictures(quantizer.quantize(model.to_latent(picture)).total)
     psnr = -10 * math.log10((back - picture).square().mean().item() + 1e-12)
     yield _finding(
@@ -114,7 +115,7 @@ def _slider(model: Model, sample: Sample) -> Iterator[Finding]:
     yield _finding(
         change > 1 / 255,
         f"{STEPS} steps of learning took {learned - began:.1f} s and agree with the word by "
-        f"{pair.attribute.settings['agreement with the word']}. An edit took "
+        f"{pair.attribute.settings[AGREEMENT]}. An edit took "
         f"{time.monotonic() - learned:.1f} s and moved pixels by up to {255 * change:.0f} of 255.",
         "The slider does nothing: please report this.",
     )

@@ -3,6 +3,7 @@
 Attribute names follow the released checkpoints.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -37,7 +38,8 @@ class ResidualBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         change = self.conv1(F.silu(self.norm1(x), inplace=True))
-        change = self.conv2(F.silu(self.norm2(change), inplace=True))
+        change = F.silu(self.norm2(change), inplace=True)  # on its own line, to free the last one
+        change = self.conv2(change)
         return change.add_(self.nin_shortcut(x))
 
 
@@ -78,6 +80,12 @@ def _middle(width: int, ops: Operations) -> nn.Sequential:
     return middle
 
 
+def _steps(*parts: nn.Module) -> Iterator[nn.Module]:
+    """Calling a Sequential would keep its input alive throughout: 0.5 GB each at 1024 px."""
+    for part in parts:
+        yield from _steps(*part) if isinstance(part, nn.Sequential) else (part,)
+
+
 class Encoder(nn.Module):
     def __init__(self, config: VAEConfig, ops: Operations) -> None:
         super().__init__()
@@ -94,7 +102,9 @@ class Encoder(nn.Module):
         self.conv_out = ops.conv(widths[-1], config.channels, 3, padding=1)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = self.mid(self.down(self.conv_in(pixels)))
+        x = self.conv_in(pixels)
+        for step in _steps(self.down, self.mid):
+            x = step(x)
         return self.conv_out(F.silu(self.norm_out(x), inplace=True))
 
 
@@ -115,9 +125,9 @@ class Decoder(nn.Module):
         self.conv_out = ops.conv(widths[0], 3, 3, padding=1)
 
     def forward(self, latent: Tensor) -> Tensor:
-        x = self.mid(self.conv_in(latent))
-        for level in reversed(self.up):
-            x = level(x)
+        x = self.conv_in(latent)
+        for step in _steps(self.mid, *reversed(self.up)):
+            x = step(x)
         return self.conv_out(F.silu(self.norm_out(x), inplace=True))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..directions import Settings, Size
+from ..directions import AGREEMENT, Settings, Size
 from ..errors import ATAError
 from ..infinity.transformer import Text
 from .contrast import Contrast
@@ -31,7 +31,7 @@ class Calibration:
 
     @property
     def settings(self) -> Settings:
-        return {"agreement with the word": round(self.agreement, 2)}
+        return {AGREEMENT: round(self.agreement, 2)}
 
 
 def calibrate(contrast: Contrast, views: Sequence[View], vector: Tensor, cure: str) -> Calibration:

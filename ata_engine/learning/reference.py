@@ -42,7 +42,7 @@ class References:
             ]
         weights = [_token_weights(schedule, each) for each in masks]
         images = pictures.crop_to_fit(images, size)
-        model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, itemsize=4))
+        model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, encodes=True))
         views = []
         for image, its_weights in zip(images, weights, strict=True):
             pyramid = quantizer.quantize(model.to_latent(image[None]))

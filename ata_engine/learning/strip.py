@@ -31,7 +31,9 @@ def _row(model: Model, direction: Direction) -> Tensor:
     else:
         slot = compare(plain.prompt, model.encode(direction.specific_prompt).prompt)[0]
     slid = replace(plain, applications=(Application(direction, slot, 1.0, ScaleMask()),))
-    drawn = torch.cat([generate(model, each) for each in (plain, slid)])
+    # A draft has half the full size's detail, which a cell a quarter as large cannot show.
+    draft = min(model.pixel_size(model.quantizer(1.0))) >= 4 * CELL
+    drawn = torch.cat([generate(model, each, draft=draft) for each in (plain, slid)])
     size = (min(CELL, drawn.shape[1]),) * 2
     shown = (
         torch.ones(1, 1, 1, 3) if direction.thumbnail is None else direction.thumbnail[None] / 255
