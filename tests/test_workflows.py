@@ -19,7 +19,9 @@ SAVED = {path.stem: json.loads(path.read_bytes()) for path in FOLDER.glob("*.jso
 DEMOS = sorted(name for name in SAVED if name.endswith("_demo"))
 RIGHT = slice(32, None)
 # What the page itself complains of: hosts that it cannot reach, and optional files of its own.
-NOT_OURS = ("ERR_NAME_NOT_RESOLVED", "/userdata", "user.css", "/templates/", "Failed to fetch")
+NOT_OURS = ("ERR_NAME_NOT_RESOLVED", "/Comfy-Org/", "/userdata", "user.css", "Failed to fetch")
+# ComfyUI's own templates are not installed.
+NOT_OURS += ("/templates/", "Error loading fuse options", "Error loading core workflow templates")
 
 
 def gain(shown, title, name, over="Plain", columns=slice(None)):
@@ -112,7 +114,15 @@ def test_the_manuals_http_example_runs(server, tmp_path):
     example = (ROOT / "docs/http-api.md").read_text().split("```python")[1].split("```")[0]
     example = example.replace("127.0.0.1:8188", server.host)
     subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True, timeout=300)
-    assert len(list(tmp_path.glob("*.png"))) == 6
+    node = next(
+        n["id"]
+        for n in SAVED["edit_photo_demo"]["nodes"]
+        if n.get("title") == "Edited" and n["type"] == "PreviewImage"
+    )
+    half, whole = (
+        measure(ata.read_picture(tmp_path / f"{s}-{node}-0.png"), RIGHT).fur for s in (0.5, 1.0)
+    )
+    assert half < whole
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +158,7 @@ def press_run(page):
 
 
 def click_on_the_first_slider(page):
-    """A little right of its middle, which is about 0.3."""
+    """A little right of its middle, which is about 0.5."""
     x, y = page.evaluate("""async () => {
         const hasSlider = node => node.title == 'Move this slider' || node.type == 'ATASweep'
         const node = app.graph.nodes.find(hasSlider)
@@ -156,7 +166,7 @@ def click_on_the_first_slider(page):
         app.canvas.centerOnNode(node)
         app.canvas.draw(true, true)
         const slider = node.widgets.find(w => ['strength', 'end'].includes(w.name))
-        const spot = [node.pos[0] + 0.545 * node.size[0], node.pos[1] + slider.last_y + 10]
+        const spot = [node.pos[0] + 0.575 * node.size[0], node.pos[1] + slider.last_y + 10]
         return app.canvasPosToClientPos(spot)
     }""")
     page.mouse.click(x, y)

@@ -5,7 +5,6 @@ import importlib.util
 import io
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -17,7 +16,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import ata_engine as ata
-from ata_engine.infinity import loading
 from ata_engine.infinity.precision import Precision
 
 from ..tables import table
@@ -57,10 +55,9 @@ def _import(checkout: Path, device: torch.device) -> tuple[Any, Any]:
     return infinity, vae
 
 
-def _official(
-    checkout: Path, files: dict[str, Any], ours: ata.Model, products: torch.dtype
-) -> Callable[..., Tensor]:
+def _official(checkout: Path, files: dict[str, Any], ours: ata.Model) -> Callable[..., Tensor]:
     """Set up as its own run_infinity.py does."""
+    products = ours.transformer.products
     device, config, narrow = ours.device, ours.transformer.config, products == torch.bfloat16
     infinity, vaes = _import(checkout, device)
     build = vaes.AutoEncoder
@@ -87,8 +84,6 @@ def _official(
     network.to(device).eval().requires_grad_(False)
     network.block_chunks = [SimpleNamespace(module=list(network.blocks))]
     network.rng = torch.Generator(device)
-    if device.type == "cpu":  # Like ours there, since emulated bfloat16 convolutions take hours.
-        vae.decode = torch.autocast("cpu", enabled=False)(partial(_in_float32, vae.decode))
 
     @torch.no_grad()
     def sample(prompt: ata.Conditioning, scales: int, temperature: float = 0.5) -> Tensor:
@@ -115,21 +110,15 @@ def _official(
     return sample
 
 
-def _in_float32(decode: Callable[[Tensor], Tensor], latent: Tensor) -> Tensor:
-    return decode(latent.float())
-
-
 def compare(checkout: Path, files: dict[str, Any], model: ata.Model, clock: Clock) -> str:
+    """In the device's default type, and in bfloat16 wherever the device multiplies in it."""
     prompt, rows = model.encode(jobs.SHORT), []
-    for products in (torch.bfloat16,) if clock.on_gpu else (torch.float32, torch.bfloat16):
-        weights, host = loading.open_transformer(files["path"]), model.host
+    types = (model.transformer.products, Precision.choose(model.device, torch.bfloat16).products)
+    for products in dict.fromkeys(types):
         ours = model
         if products != model.transformer.products:
-            transformer = loading.load_transformer(
-                weights, Precision(products, products), host.operations, model.device
-            )
-            ours = replace(model, transformer=transformer)
-        official = _official(checkout, files, ours, products)
+            ours = ata.load(**files, device=model.device, dtype=products)
+        official = _official(checkout, files, ours)
         # This also has it compile its fused norms before the clock starts.
         alike = (
             (official(prompt, 3, 1e-6) - ata.generate(ours, prompt, scales=3, temperature=0))
