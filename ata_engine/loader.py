@@ -87,8 +87,9 @@ def load(
 
 
 def _companion(host: Host, part: Part, dtype: torch.dtype | None) -> Precision:
-    """The VAE and the text encoder follow a request for float32, but are never stored as float8."""
-    return Precision.choose(host.device(part), dtype if dtype == torch.float32 else None)
+    """The VAE and the text encoder follow the weights' type, but are never stored as float8."""
+    followed = dtype if dtype in (None, torch.float32) else torch.bfloat16
+    return Precision.choose(host.device(part), followed)
 
 
 def _native_scales(given: int | None, release: Release) -> int:
