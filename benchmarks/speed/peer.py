@@ -23,6 +23,7 @@ from . import jobs
 from .clock import Clock
 
 SCALES = 13
+TURNS = 2
 
 
 def _packed_attention(
@@ -48,7 +49,10 @@ def _import(checkout: Path, device: torch.device) -> tuple[Any, Any]:
     ):
         sys.modules[name] = module = ModuleType(name)
         module.__spec__ = importlib.util.spec_from_loader(name, None)
-        vars(module).update(flash_attn_func=None, flash_attn_varlen_kvpacked_func=_packed_attention)
+        vars(module).update(
+            flash_attn_func=_packed_attention,  # only its arguments' names are read
+            flash_attn_varlen_kvpacked_func=_packed_attention,
+        )
     from infinity.models import infinity
     from infinity.models.bsq_vae import vae
 
@@ -60,6 +64,7 @@ def _official(checkout: Path, files: dict[str, Any], ours: ata.Model) -> Callabl
     products = ours.transformer.products
     device, config, narrow = ours.device, ours.transformer.config, products == torch.bfloat16
     infinity, vaes = _import(checkout, device)
+    torch.compiler.reset()  # Its fused norms are compiled, and may be so only a few times.
     build = vaes.AutoEncoder
 
     def as_wide_as_ours(settings: Any) -> Any:
@@ -80,7 +85,8 @@ def _official(checkout: Path, files: dict[str, Any], ours: ata.Model) -> Callabl
         )
     result = network.load_state_dict(torch.load(files["path"], mmap=True), strict=False)
     assert all(key.endswith("zero_k_bias") for key in result.missing_keys), result
-    network.blocks.to(products)
+    for block in network.blocks.to(products):
+        block.ca_norm.float()  # as CUDA's autocast has it, and the CPU's does not
     network.to(device).eval().requires_grad_(False)
     network.block_chunks = [SimpleNamespace(module=list(network.blocks))]
     network.rng = torch.Generator(device)
@@ -119,27 +125,22 @@ def compare(checkout: Path, files: dict[str, Any], model: ata.Model, clock: Cloc
         if products != model.transformer.products:
             ours = ata.load(**files, device=model.device, dtype=products)
         official = _official(checkout, files, ours)
-        # This also has it compile its fused norms before the clock starts.
-        alike = (
-            (official(prompt, 3, 1e-6) - ata.generate(ours, prompt, scales=3, temperature=0))
-            .abs()
-            .mean()
-        )
-        theirs = clock.time(partial(official, prompt, SCALES))
-        del official
-        exact, draft = (
-            clock.time(partial(ata.generate, ours, prompt, draft=d)) for d in (False, True)
-        )
-        cells = [
-            f"{t.seconds:.2f} s, {theirs.seconds / t.seconds:.2f} times" for t in (exact, draft)
-        ]
+        greedy = ata.generate(ours, prompt, scales=7, temperature=0)
+        alike = (official(prompt, 7, 1e-6) - greedy).abs().mean()
+        runs = [partial(official, prompt, SCALES)]
+        runs += [partial(ata.generate, ours, prompt, draft=draft) for draft in (False, True)]
+        # In turns, and the best counts, so that its compiling is not timed.
+        turns = [[clock.time(run).seconds for run in runs] for _ in range(TURNS)]
+        theirs, *own = map(min, zip(*turns, strict=True))
+        del official, runs
+        cells = [f"{seconds:.2f} s, {theirs / seconds:.2f} times" for seconds in own]
         name = str(products).removeprefix("torch.")
-        rows.append([name, f"{theirs.seconds:.2f} s", *cells, f"{255 * alike:.1f}"])
+        rows.append([name, f"{theirs:.2f} s", *cells, f"{255 * alike:.1f}"])
     header = [
         "Products",
         "Official",
         "Ours, exact",
         "Ours, draft",
-        "Difference of 255, at temperature 0",
+        "Difference of 255 at 256 px, temperature 0",
     ]
     return table(header, rows)
