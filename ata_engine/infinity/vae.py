@@ -125,7 +125,9 @@ class Decoder(nn.Module):
         self.conv_out = ops.conv(widths[0], 3, 3, padding=1)
 
     def forward(self, latent: Tensor) -> Tensor:
-        x = self.conv_in(latent)
+        # Channels last suits narrow products, but its group norm is too rough for float32.
+        layout = torch.contiguous_format if latent.dtype == torch.float32 else torch.channels_last
+        x = self.conv_in(latent.contiguous(memory_format=layout))
         for step in _steps(self.mid, *reversed(self.up)):
             x = step(x)
         return self.conv_out(F.silu(self.norm_out(x), inplace=True))

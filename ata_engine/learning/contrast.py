@@ -20,6 +20,7 @@ from .wording import even_out
 
 # These scales lay a picture out and colour it, which belongs to the one thing in the reference.
 LAYOUT_SCALES = 3
+STRONG_EFFECT = 2 / 3  # of the word's strongest; from there on the target is the picture alone
 MATCHING_WEIGHT = 3.0  # a reconstruction has 1
 
 
@@ -88,9 +89,11 @@ class Contrast:
         if not from_picture:
             return word
         plain = view.probabilities(self.model.transformer, self.general.plain)
-        effects = (word - plain).norm(dim=1, keepdim=True).split(view.lengths)
-        shares = [e / e.max().clamp_min(1e-9) * (s >= LAYOUT_SCALES) for s, e in enumerate(effects)]
-        return word.lerp(view.bits, torch.cat(shares))
+        effects = (word - plain).norm(dim=1, keepdim=True)
+        # Against all scales, or a word for a shape would take up the reference's whole outline.
+        shares = (effects / (STRONG_EFFECT * effects.max()).clamp_min(1e-9)).clamp_max(1)
+        shares[: sum(view.lengths[:LAYOUT_SCALES])] = 0
+        return word.lerp(view.bits, shares)
 
 
 @torch.no_grad()
