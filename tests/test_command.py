@@ -107,7 +107,8 @@ def test_a_list_goes_on_after_an_interruption(ata_command, listed, monkeypatch):
 @pytest.mark.parametrize("slash", ["/", "\\", "\\\\"])
 def test_a_list_reads_the_same_however_it_was_saved(listed, encoding, slash):
     expected = lists.read(listed)
-    listed.write_text(LIST.replace("/", slash), encoding=encoding, newline="\r\n")
+    typed = LIST.replace("/", slash).replace("= ", "=\xa0", 1)
+    listed.write_text(typed, encoding=encoding, newline="\r\n")
     assert lists.read(listed) == expected
 
 

@@ -31,6 +31,8 @@ KEYS = ("general", "specific", "subject", "pictures", "mask")
 
 # Explorer copies "photos\fat.png", where TOML would read a form feed.
 _QUOTED_FILE = re.compile(r'"[^"\n]*\.(?:png|jpe?g|webp|tiff?|bmp|gif|avif)"', re.IGNORECASE)
+# A list copied from a web page has no-break spaces there.
+_BEFORE_QUOTES = re.compile(r"""^[^"'\n]*""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,9 @@ def read(path: Path) -> list[Entry]:
         )
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     slashed = _QUOTED_FILE.sub(lambda name: re.sub(r"\\+", "/", name[0]), str(text or ""))
+    spaced = _BEFORE_QUOTES.sub(lambda start: start[0].replace("\xa0", " "), slashed)
     try:
-        tables = tomli.loads("\n".join(slashed.splitlines()))
+        tables = tomli.loads("\n".join(spaced.splitlines()))
     except tomli.TOMLDecodeError as error:
         raise ATAError(
             f'{path} is not valid TOML: {error}. Put text in "straight quotes".'

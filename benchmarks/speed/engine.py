@@ -1,14 +1,17 @@
 """Our own code in Python: timed beside its floor, and counted at the full size."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
 import ata_engine as ata
+from ata_engine.learning import calibration
 from ata_engine.learning.attributes import MOST_STEPS, PAPER_STEPS, Recipe
 from ata_engine.learning.views import VIEWS
 from ata_engine.memory import weight_bytes
@@ -97,6 +100,7 @@ def timed(model: ata.Model, size: Size, folder: Path, clock: Clock) -> str:
     )
 
 
+@patch.object(calibration, "LEAST_REACH", -math.inf)  # seeded weights know no words
 def learning(model: ata.Model, clock: Clock) -> str:
     if clock.on_gpu:
         ata.train_delta_mod(model, jobs.photo(), *jobs.PAIR, steps=1)
