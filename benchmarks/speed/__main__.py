@@ -19,7 +19,7 @@ SECTIONS = ("times", "learning", "official", "comfyui", "command", "counts")
 def main(
     out: Annotated[Path, typer.Argument(dir_okay=False, help="The Markdown file to write.")],
     blocks: Annotated[
-        int | None, typer.Option(min=1, max=BLOCKS, help="By default 32 on a GPU, and else 1.")
+        int | None, typer.Option(min=1, max=BLOCKS, help="By default 32 on a GPU, and else 2.")
     ] = None,
     official: Annotated[
         Path | None, typer.Option(help="A checkout of FoundationVision/Infinity; needs timm.")
@@ -34,7 +34,7 @@ def main(
         raise typer.BadParameter(f"Choose from {', '.join(SECTIONS)}.", param_hint="--section")
     device = default_device()
     clock = Clock(device if device.type == "cuda" else torch.device("cpu"))
-    size = Size(blocks or (BLOCKS if clock.on_gpu else 1))
+    size = Size(blocks or (BLOCKS if clock.on_gpu else 2))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         files = write_model(folder / "models", size)
