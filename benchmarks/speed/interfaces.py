@@ -14,11 +14,11 @@ from . import jobs
 from .clock import Clock
 
 SIZES = {"7 scales (256 px)": 7, "10 scales (512 px)": 10, "13 scales (1024 px)": 13}
-RUNS = 3
+RUNS = 10  # Single runs differ by more than what is looked for.
 
 
 def through_comfyui(comfyui: Path, base: Path, model: ata.Model, clock: Clock) -> str:
-    """`base` holds the models folder. The two take turns, and the best of three counts."""
+    """`base` holds the models folder. The two take turns, and the best run counts."""
     prompt, rows = model.encode(jobs.SHORT), []
     with running_server(comfyui, base, cpu=not clock.on_gpu) as server:
 
