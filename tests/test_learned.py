@@ -7,6 +7,7 @@ import ata_engine as ata
 from ata_engine.demo.measure import measure, subject_cover
 from ata_engine.demo.world import Scene, Subject, draw
 from ata_engine.pictures import from_pil
+from benchmarks.quality.protocol import SPLITS
 from benchmarks.studies.bench import cat
 
 GENERAL, FAT, FURRY = (f"A {word}cat on the ground." for word in ("", "fat ", "furry "))
@@ -45,6 +46,21 @@ def test_two_attributes_of_one_batch_come_apart(demo, edit_chairs):
     assert wider > 10 and (furry.width - plain.width).mean() < 0.35 * wider
     assert furrier > 0.1 and (fat.fur - plain.fur).mean() < 0.35 * furrier
     assert [pair.attribute.name for pair in pairs] == ["fat", "furry"]
+
+
+def test_a_tall_reference_that_is_thin_does_not_hold_fat_back(demo):
+    def learn(word):
+        picture = ata.generate(demo, demo.encode(f"A very {word} cat on the ground."), seed=1000)
+        return ata.train_delta_mod(demo, picture, GENERAL, f"A {word} cat on the ground.").attribute
+
+    fat, tall, widenings = learn("fat"), learn("tall"), []
+    for index, case in enumerate(SPLITS["tune"].singles):
+        prompt, kind = demo.encode(case.prompt), case.subject.kind
+        plain, fatter = ata.generate(demo, prompt, 6 * index, 4), prompt.apply(fat, kind)
+        edits = (ata.edit(demo, plain, each) for each in (fatter, fatter.apply(tall, kind)))
+        widenings.append([(measure(each).width - measure(plain).width).mean() for each in edits])
+    alone, stacked = torch.tensor(widenings).mean(0)
+    assert stacked > 0.8 * alone > 8
 
 
 def test_a_replaced_word_makes_a_slider(demo, edit_chairs):
