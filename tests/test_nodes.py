@@ -271,7 +271,7 @@ def test_one_conditioning_feeds_two_branches_unchanged(server):
 
 
 @pytest.mark.parametrize("name", ODD_FILES)
-def test_odd_files_reach_learning_as_a_person_sees_them(server, name):
+def test_odd_files_reach_learning_as_a_person_sees_them(server, newest_server, name):
     seen = ODD_FILES[name](server.base / "input" / name)
     chairs = Chairs(server)
     graph = chairs.graph
@@ -280,7 +280,11 @@ def test_odd_files_reach_learning_as_a_person_sees_them(server, name):
         image = graph.add("JoinImageWithAlpha", image=image, alpha=image[1])
     pair = graph.add("ATATrainDeltaMod", model=chairs.model, image=image, steps=1, **PROMPTS)
     graph.add("ATASaveDirection", direction=pair, name=f"odd/{name}")
-    server.run(graph.prompt())
+    run = server.attempt(graph.prompt())
+    if name == "16-bit.png" and server is not newest_server:  # whose Load Image clips it to white
+        assert "save it with 8 bits" in run.error
+        return
+    assert run.ending == "execution_success", run.error
     saved = ata.Direction.load(server.base / f"models/ata_directions/odd/{name}.safetensors")
     wanted = crop_to_fit(from_pil(seen), saved.thumbnail.shape[:2])
     assert (saved.thumbnail / 255 - wanted).abs().mean() < 0.03

@@ -14,6 +14,7 @@ from ..model import Model
 from .views import View
 
 MAX_REFERENCES = 16
+BLANK = 0.99  # the share of pure white from which a picture shows nothing
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class References:
             ]
         weights = [_token_weights(schedule, each) for each in masks]
         images = pictures.crop_to_fit(images, size)
+        _check_not_blank(images)
         model.host.prepare("vae", memory=memory.vae_bytes(model, quantizer, encodes=True))
         views = []
         for image, its_weights in zip(images, weights, strict=True):
@@ -55,6 +57,15 @@ class References:
         content = b"".join(pictures.to_bytes(each).numpy().tobytes() for each in (images, masks))
         digest = hashlib.sha256(content).hexdigest()[:16]
         return cls(views, images, digest)
+
+
+def _check_not_blank(images: Tensor) -> None:
+    if (images.amin(3) > 254 / 255).float().mean((1, 2)).max() > BLANK:
+        raise ATAError(
+            "The picture is all but white, so there is nothing to learn. Crop it to its subject. "
+            "If it is 16-bit grey, which older ComfyUIs load as white, save it with 8 bits or "
+            "update ComfyUI."
+        )
 
 
 def _token_weights(schedule: Schedule, mask: Tensor) -> Tensor:
