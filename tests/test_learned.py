@@ -7,6 +7,7 @@ import ata_engine as ata
 from ata_engine.demo.measure import measure, subject_cover
 from ata_engine.demo.world import Scene, Subject, draw
 from ata_engine.pictures import from_pil
+from benchmarks.quality.methods import Methods
 from benchmarks.quality.protocol import SPLITS
 from benchmarks.studies.bench import cat
 
@@ -48,12 +49,9 @@ def test_two_attributes_of_one_batch_come_apart(demo, edit_chairs):
     assert [pair.attribute.name for pair in pairs] == ["fat", "furry"]
 
 
-def test_a_tall_reference_that_is_thin_does_not_hold_fat_back(demo):
-    def learn(word):
-        picture = ata.generate(demo, demo.encode(f"A very {word} cat on the ground."), seed=1000)
-        return ata.train_delta_mod(demo, picture, GENERAL, f"A {word} cat on the ground.").attribute
-
-    fat, tall, widenings = learn("fat"), learn("tall"), []
+def test_a_tall_reference_that_is_thin_does_not_hold_fat_back(demo, tmp_path):
+    methods, widenings = Methods(demo, tmp_path, seed=1000), []
+    fat, tall = (methods.direction("fast", word) for word in ("fat", "tall"))
     for index, case in enumerate(SPLITS["tune"].singles):
         prompt, kind = demo.encode(case.prompt), case.subject.kind
         plain, fatter = ata.generate(demo, prompt, 6 * index, 4), prompt.apply(fat, kind)

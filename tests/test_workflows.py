@@ -108,7 +108,7 @@ def test_a_workflow_runs_over_http(server, newest_server, name):
     checked(name, server.run(prompt_of(SAVED[name], server.object_info())), server)
 
 
-def test_the_manuals_http_example_runs(server, tmp_path):
+def test_the_manuals_http_example_runs(server, newest_server, tmp_path):
     prompt = prompt_of(SAVED["edit_photo_demo"], server.object_info())
     (tmp_path / "edit_photo.json").write_text(json.dumps(prompt))
     example = (ROOT / "docs/http-api.md").read_text().split("```python")[1].split("```")[0]
@@ -123,6 +123,8 @@ def test_the_manuals_http_example_runs(server, tmp_path):
         measure(ata.read_picture(tmp_path / f"{s}-{node}-0.png"), RIGHT).fur for s in (0.5, 1.0)
     )
     assert half < whole
+    if server is newest_server:  # Older ones leave cached previews out.
+        assert len(list(tmp_path.glob("*.png"))) == 6
 
 
 @pytest.fixture(scope="module")
